@@ -1,0 +1,1 @@
+//! The HTTP doors of kafconf: REST, the MSK protocol and the console.

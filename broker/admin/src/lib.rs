@@ -1,0 +1,1 @@
+//! Observes and alters Kafka over its admin protocol.

@@ -1,0 +1,1 @@
+//! The node agent, and the launcher of the bundled Kafka fleet.

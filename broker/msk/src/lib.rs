@@ -1,0 +1,1 @@
+//! Observes and alters Amazon MSK through its API.

@@ -1,0 +1,3 @@
+//! Checks, stores and safely rolls out Apache Kafka broker configuration.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The wire types of the kafconf API, and its HTTP client.

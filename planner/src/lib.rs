@@ -1,0 +1,1 @@
+//! Decides what a change does to a cluster, and the next safe step of its rollout.

@@ -1,0 +1,1 @@
+//! Stores configurations, clusters, rollouts, tokens and the audit log.

@@ -4,7 +4,6 @@
 //! so that `check` pays for neither an async runtime nor TLS.
 
 mod failure;
-mod local;
 mod output;
 
 use std::process::ExitCode;

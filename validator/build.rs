@@ -1,0 +1,64 @@
+//! Turns the generated catalogs into static tables, so that nothing is parsed when the program starts.
+//! Most keys are the same in every release, so each distinct row is stored once and a release is a list of row numbers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error;
+use std::fmt::Write;
+use std::path::Path;
+use std::{env, fs};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=catalog");
+    let mut releases: BTreeMap<(u16, u16), Vec<String>> = BTreeMap::new();
+    for file in fs::read_dir("catalog")? {
+        let path = file?.path();
+        let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+        if let Some((major, minor)) = stem.strip_prefix("kafka-").and_then(|release| release.split_once('.')) {
+            releases.insert((major.parse()?, minor.parse()?), rows(&path)?);
+        }
+    }
+
+    // A tab sorts before any character of a name, so sorted rows are sorted by name.
+    let distinct: Vec<&String> = releases.values().flatten().collect::<BTreeSet<_>>().into_iter().collect();
+    let mut code = String::from("static KEYS: &[Key] = &[\n");
+    for row in &distinct {
+        writeln!(code, "{},", key(row)?)?;
+    }
+    code.push_str("];\nstatic RELEASES: &[(Release, &[u16])] = &[\n");
+    for ((major, minor), rows) in &releases {
+        let numbers: BTreeSet<usize> = rows.iter().filter_map(|row| distinct.binary_search(&row).ok()).collect();
+        writeln!(code, "(Release::new({major}, {minor}), &{:?}),", Vec::from_iter(numbers))?;
+    }
+    code.push_str("];\n");
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("catalog.rs"), code)?;
+    Ok(())
+}
+
+fn rows(path: &Path) -> Result<Vec<String>> {
+    Ok(fs::read_to_string(path)?.lines().filter(|line| !line.starts_with('#')).map(String::from).collect())
+}
+
+fn key(row: &str) -> Result<String> {
+    let [name, kind, default, update, accepts, flags, topic, topic_accepts] = row.split('\t').collect::<Vec<_>>()[..]
+    else {
+        return Err(format!("a catalog row needs eight cells: {row}").into());
+    };
+    let kind = format!("{}{}", &kind[..1], kind[1..].to_lowercase());
+    let update = match update {
+        "read-only" => "ReadOnly",
+        "per-broker" => "PerBroker",
+        "cluster-wide" => "ClusterWide",
+        other => return Err(format!("{name}: unknown update mode {other}").into()),
+    };
+    let required = default == "(required)";
+    let default = Some(default).filter(|default| !required && *default != "(null)");
+    let topic = Some(topic).filter(|topic| *topic != "-");
+    let (internal, deprecated) = (flags.contains("internal"), flags.contains("deprecated"));
+    Ok(format!(
+        "Key {{ name: {name:?}, kind: Kind::{kind}, default: {default:?}, update: Update::{update}, \
+         required: {required}, internal: {internal}, deprecated: {deprecated}, accepts: {accepts:?}, \
+         topic: {topic:?}, topic_accepts: {topic_accepts:?} }}"
+    ))
+}

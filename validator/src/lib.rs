@@ -1,1 +1,36 @@
 //! Parses and checks Kafka broker properties.
+//!
+//! This crate is pure: it has no I/O and no clock. [`check`] reports every problem of a document in one pass, from
+//! [`catalog`]s that are generated from Kafka itself, [`msk`]'s list above them, and the hand-written [`rules`].
+
+#[macro_use]
+mod words;
+
+pub mod catalog;
+mod check;
+mod config;
+mod diff;
+mod document;
+mod draw;
+mod finding;
+mod layer;
+pub mod msk;
+pub mod object;
+mod parser;
+mod rules;
+mod source;
+pub mod value;
+mod version;
+
+pub use check::{MAX_BYTES, MAX_ENTRIES, Options, Report, Validated, check, validate};
+pub use diff::{Difference, Effect, diff};
+pub use document::{java_properties, overlay, render, settings, text};
+pub use draw::draw;
+pub use finding::Finding;
+pub use layer::{Layered, layer};
+pub use rules::{Rule, rules};
+pub use version::{BUNDLED_KAFKA, KafkaVersion, Release};
+pub use words::{Mode, ParseError, Platform, Scope, Severity};
+
+/// Keys and their values.
+pub type Settings = std::collections::BTreeMap<String, String>;

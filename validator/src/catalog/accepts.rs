@@ -1,0 +1,76 @@
+//! The values that a key takes, beyond its type.
+
+use std::fmt;
+
+/// One of Kafka's validators, as the catalog's `accepts` column describes it. Word lists have commas between words.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Accepts {
+    Anything,
+    Range(Bounds),
+    OneOf { words: &'static str, any_case: bool },
+    List { words: Option<&'static str>, non_empty: bool, no_blanks: bool },
+    NonEmpty,
+    Voters,
+    Addresses,
+    ProtocolVersion { versions: &'static str },
+}
+
+/// Inclusive bounds. Kafka compares every kind of number as a double.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Bounds {
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    /// One more value, outside the bounds.
+    pub also: Option<f64>,
+}
+
+impl Accepts {
+    pub fn read(cell: &'static str) -> Self {
+        let mut parts = cell.split(' ');
+        let name = parts.next().unwrap_or_default();
+        let words = parts.clone().next().unwrap_or_default();
+        let mut number = || parts.next().and_then(|part| part.parse().ok());
+        match name {
+            "range" => Self::Range(Bounds { min: number(), max: number(), also: number() }),
+            "one-of" => Self::OneOf { words, any_case: false },
+            "one-of-any-case" => Self::OneOf { words, any_case: true },
+            "list" => Self::List {
+                words: Some(words).filter(|words| *words != "*"),
+                non_empty: cell.contains(" non-empty"),
+                no_blanks: cell.contains(" no-blanks"),
+            },
+            "non-empty" => Self::NonEmpty,
+            "voters" => Self::Voters,
+            "addresses" => Self::Addresses,
+            "protocol-version" => Self::ProtocolVersion { versions: words },
+            _ => Self::Anything,
+        }
+    }
+}
+
+impl Bounds {
+    pub const fn at_least(min: f64) -> Self {
+        Self { min: Some(min), max: None, also: None }
+    }
+
+    pub const fn between(min: f64, max: f64) -> Self {
+        Self { min: Some(min), max: Some(max), also: None }
+    }
+
+    pub fn contain(self, number: f64) -> bool {
+        self.also == Some(number)
+            || (self.min.is_none_or(|min| number >= min) && self.max.is_none_or(|max| number <= max))
+    }
+}
+
+impl fmt::Display for Bounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.min, self.max) {
+            (Some(min), Some(max)) => write!(f, "{min} to {max}")?,
+            (Some(min), None) => write!(f, "at least {min}")?,
+            (None, Some(max)) => write!(f, "at most {max}")?,
+            (None, None) => write!(f, "any number")?,
+        }
+        self.also.map_or(Ok(()), |also| write!(f, ", or {also}"))
+    }
+}

@@ -1,0 +1,140 @@
+//! What Kafka's `ConfigDef` does not say about a key: where it acts, and whether it is personal or secret.
+//!
+//! In the lists here, a name that ends in a dot stands for every key that begins with it.
+
+use super::{Kind, definitions, is_known, key, unprefixed};
+use crate::{Mode, Release};
+
+const ZOOKEEPER_ONLY: &[&str] = &[
+    "zookeeper.",
+    "password.encoder.",
+    "broker.id.generation.enable",
+    "reserved.broker.max.id",
+    "control.plane.listener.name",
+    "controlled.shutdown.max.retries",
+    "controlled.shutdown.retry.backoff.ms",
+    "inter.broker.protocol.version",
+    "leader.imbalance.per.broker.percentage",
+    "log.message.format.version",
+];
+
+const KRAFT_ONLY: &[&str] = &[
+    "controller.quorum.",
+    "metadata.",
+    "broker.heartbeat.interval.ms",
+    "broker.session.timeout.ms",
+    "controller.listener.names",
+    "initial.broker.registration.timeout.ms",
+    "sasl.mechanism.controller.protocol",
+];
+
+/// Keys that only the broker role reads. Whatever is not listed may act on a controller.
+const BROKER_ONLY: &[&str] = &[
+    "add.partitions.",
+    "alter.log.dirs.",
+    "compression.",
+    "controlled.shutdown.",
+    "group.",
+    "log.cleaner.",
+    "log.flush.",
+    "log.index.",
+    "log.local.",
+    "log.message.",
+    "log.retention.",
+    "log.roll.",
+    "log.segment.",
+    "offset.",
+    "offsets.",
+    "producer.",
+    "remote.",
+    "replica.",
+    "replication.",
+    "share.",
+    "transaction.",
+    "transactional.",
+    "auto.create.topics.enable",
+    "broker.heartbeat.interval.ms",
+    "broker.rack",
+    "delete.records.purgatory.purge.interval.requests",
+    "fetch.max.bytes",
+    "fetch.purgatory.purge.interval.requests",
+    "log.cleanup.policy",
+    "log.preallocate",
+    "max.incremental.fetch.session.cache.slots",
+    "message.max.bytes",
+    "num.recovery.threads.per.data.dir",
+    "num.replica.alter.log.dirs.threads",
+    "num.replica.fetchers",
+];
+
+const IDENTITY: &[&str] = &[
+    "advertised.host.name",
+    "advertised.listeners",
+    "advertised.port",
+    "broker.id",
+    "broker.rack",
+    "controller.listener.names",
+    "controller.quorum.bootstrap.servers",
+    "controller.quorum.voters",
+    "host.name",
+    "listeners",
+    "log.dir",
+    "log.dirs",
+    "metadata.log.dir",
+    "node.id",
+    "port",
+    "process.roles",
+    "zookeeper.connect",
+];
+
+/// How the names of plugins' secrets end.
+const SECRET_ENDINGS: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "secret.key",
+    "secretkey",
+    "secret.access.key",
+    "account.key",
+    "api.key",
+    "private.key",
+    "keystore.key",
+    "jaas.config",
+    "user.info",
+    "credentials",
+    "token",
+];
+
+/// Whether a node of this release and mode reads the key. A key that no release defines may be a plugin's, so it does.
+pub fn has_effect(release: Release, mode: Mode, name: &str) -> bool {
+    if key(release, name).is_none() {
+        return !is_known(name);
+    }
+    !lists(if mode == Mode::Kraft { ZOOKEEPER_ONLY } else { KRAFT_ONLY }, name)
+}
+
+/// Whether a node that is only a KRaft controller reads the key, as it does `num.partitions`.
+pub fn acts_on_controller(name: &str) -> bool {
+    !lists(BROKER_ONLY, name)
+}
+
+/// Whether the key says who or where one node is, so that nodes cannot share it.
+pub fn is_identity(name: &str) -> bool {
+    IDENTITY.contains(&name)
+}
+
+/// Whether the key's value must never be shown: Kafka types it as a password, or it is named like a secret.
+pub fn is_secret(name: &str) -> bool {
+    if is_known(name) {
+        return unprefixed(name).flat_map(definitions).any(|key| key.kind == Kind::Password);
+    }
+    // `user_NAME` holds a password in a JAAS entry that lost its line continuation.
+    let plain = name.trim_matches(|character: char| !character.is_ascii_alphanumeric());
+    let plain = plain.to_ascii_lowercase().replace(['_', '-'], ".");
+    name.starts_with("user_") || SECRET_ENDINGS.iter().any(|ending| plain.ends_with(ending))
+}
+
+fn lists(names: &[&str], name: &str) -> bool {
+    names.iter().any(|listed| if listed.ends_with('.') { name.starts_with(listed) } else { name == *listed })
+}

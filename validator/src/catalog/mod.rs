@@ -1,0 +1,126 @@
+//! What each Kafka release says about its broker keys, and what we know about them besides.
+
+mod accepts;
+mod facts;
+
+pub(crate) use accepts::{Accepts, Bounds};
+pub use facts::{acts_on_controller, has_effect, is_identity, is_secret};
+
+use crate::Release;
+
+include!(concat!(env!("OUT_DIR"), "/catalog.rs"));
+
+/// A broker key as one release defines it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Key {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub default: Option<&'static str>,
+    pub update: Update,
+    /// Whether a node's file must set it.
+    pub required: bool,
+    /// Whether Kafka leaves it out of its manual and of DescribeConfigs.
+    pub internal: bool,
+    pub deprecated: bool,
+    accepts: &'static str,
+    topic: Option<&'static str>,
+    topic_accepts: &'static str,
+}
+
+words! {
+    /// The type of a key's value.
+    Kind, "a type" {
+        Boolean = "boolean",
+        /// A 16-bit whole number.
+        Short = "short",
+        /// A 32-bit whole number.
+        Int = "int",
+        /// A 64-bit whole number.
+        Long = "long",
+        Double = "double",
+        String = "string",
+        /// Items with commas between them.
+        List = "list",
+        /// The name of a Java class.
+        Class = "class",
+        Password = "password",
+    }
+}
+
+words! {
+    /// How a key can be changed.
+    Update, "an update mode" {
+        /// Only by a restart.
+        ReadOnly = "read-only",
+        /// Live, on one broker at a time.
+        PerBroker = "per-broker",
+        /// Live, on one broker or as the default of all.
+        ClusterWide = "cluster-wide",
+    }
+}
+
+impl Key {
+    pub(crate) fn accepts(&self) -> Accepts {
+        Accepts::read(self.accepts)
+    }
+}
+
+/// The releases that have a catalog, oldest first.
+pub fn releases() -> impl DoubleEndedIterator<Item = Release> + Clone {
+    RELEASES.iter().map(|(release, _)| *release)
+}
+
+/// The release whose catalog stands for this one: the nearest, in the same major version if there is one.
+pub fn nearest(release: Release) -> Release {
+    table(release).0
+}
+
+/// A release's keys, by name.
+pub fn keys(release: Release) -> impl Iterator<Item = &'static Key> + Clone {
+    table(release).1.iter().map(|row| &KEYS[usize::from(*row)])
+}
+
+/// A release's definition of a key. `listener.name.NAME.ssl.keystore.type` gives that of `ssl.keystore.type`.
+pub fn key(release: Release, name: &str) -> Option<&'static Key> {
+    let rows = table(release).1;
+    unprefixed(name).find_map(|name| {
+        let found = rows.binary_search_by_key(&name, |row| KEYS[usize::from(*row)].name).ok()?;
+        Some(&KEYS[usize::from(rows[found])])
+    })
+}
+
+/// The topic setting that hides this broker key, in whatever unit the broker key is.
+pub fn topic_key(name: &str) -> Option<&'static str> {
+    definitions(crate::value::main_key(name)).iter().find_map(|key| key.topic)
+}
+
+/// A release's definition of a key, or else that of the newest release that has it.
+pub(crate) fn key_or_latest(release: Release, name: &str) -> Option<&'static Key> {
+    key(release, name).or_else(|| is_known(name).then(|| releases().rev().find_map(|release| key(release, name)))?)
+}
+
+/// Whether any release has this key.
+pub(crate) fn is_known(name: &str) -> bool {
+    unprefixed(name).any(|name| !definitions(name).is_empty())
+}
+
+/// Every definition that a name has had.
+fn definitions(name: &str) -> &'static [Key] {
+    let rest = &KEYS[KEYS.partition_point(|key| key.name < name)..];
+    &rest[..rest.iter().take_while(|key| key.name == name).count()]
+}
+
+/// A name, then what is left of it without a listener's prefix, then without a SASL mechanism's too.
+pub(crate) fn unprefixed(name: &str) -> impl Iterator<Item = &str> {
+    let after_listener = name.strip_prefix("listener.name.").and_then(|rest| Some(rest.split_once('.')?.1));
+    let after_mechanism = after_listener
+        .and_then(|rest| Some(rest.split_once('.')?.1))
+        .filter(|rest| rest.starts_with("sasl.") || *rest == "connections.max.reauth.ms");
+    [Some(name), after_listener, after_mechanism].into_iter().flatten()
+}
+
+fn table(wanted: Release) -> &'static (Release, &'static [u16]) {
+    let position = |release: Release| u32::from(release.major) * 100_000 + u32::from(release.minor);
+    let nearest = RELEASES.iter().min_by_key(|(release, _)| position(*release).abs_diff(position(wanted)));
+    nearest.expect("the build embeds at least one catalog")
+}

@@ -1,0 +1,70 @@
+//! What differs between two documents, as Kafka would see it.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::catalog::{self, Update};
+use crate::{Release, Settings, value};
+
+/// One setting that differs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Difference {
+    /// The setting's main key: `log.retention.ms` also stands for the keys in minutes and hours.
+    pub key: String,
+    /// The old value in that key's unit; null if it was not set.
+    pub from: Option<String>,
+    /// The new value; null if it is no longer set.
+    pub to: Option<String>,
+    /// The old value in words, such as "7 days".
+    pub from_human: Option<String>,
+    /// The new value in words.
+    pub to_human: Option<String>,
+    pub method: Effect,
+}
+
+words! {
+    /// How a change takes effect.
+    Effect, "an effect" {
+        /// On running nodes.
+        Live = "live",
+        /// When each node restarts.
+        Restart = "restart",
+        /// Not at all: the release lacks the key.
+        None = "none",
+    }
+}
+
+impl Effect {
+    pub(crate) fn of(release: Release, key: &str) -> Self {
+        match catalog::key(release, key) {
+            Some(key) if key.update != Update::ReadOnly => Self::Live,
+            None if catalog::is_known(key) => Self::None,
+            _ => Self::Restart,
+        }
+    }
+}
+
+/// The settings that differ, by key. Order, spacing and units make no difference, and secrets are hidden.
+pub fn diff(from: &Settings, to: &Settings, release: Release) -> Vec<Difference> {
+    let (from, to) = (value::resolve(release, from), value::resolve(release, to));
+    let changed: BTreeSet<&String> =
+        from.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key)).collect();
+    let difference = |key: &String| {
+        let shown = |side: &Settings| {
+            side.get(key)
+                .map(|value| if crate::rules::holds_secret(key, value) { "[hidden]" } else { value }.to_owned())
+        };
+        let human = |side: &Settings| value::human(key, side.get(key)?);
+        Difference {
+            key: key.clone(),
+            from: shown(&from),
+            to: shown(&to),
+            from_human: human(&from),
+            to_human: human(&to),
+            method: Effect::of(release, key),
+        }
+    };
+    changed.into_iter().map(difference).collect()
+}

@@ -1,0 +1,78 @@
+//! Findings drawn like a compiler's.
+
+use std::collections::HashMap;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::finding::is_invisible;
+use crate::parser::entries;
+use crate::source::Source;
+use crate::{Finding, MAX_BYTES, Severity, rules};
+
+/// How many characters of a line are shown on each side of a finding's start.
+const WINDOW: usize = 120;
+
+/// Draws the findings on a document under the lines that they point at, with ANSI colours if `color` is set.
+/// Secret values are left out.
+pub fn draw(file: &str, bytes: &[u8], findings: &[Finding], color: bool) -> String {
+    if findings.is_empty() {
+        return String::new();
+    }
+    let source = Source::decode(if bytes.len() > MAX_BYTES { &[] } else { bytes });
+    let secrets = secret_starts(&source);
+    let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+    let mut drawn = String::new();
+    for finding in findings {
+        let level = match finding.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
+        let mut group = Group::with_title(level.primary_title(&finding.message).id(&finding.rule));
+        group = match excerpt(&source, &secrets, finding) {
+            Some((number, text, marked)) => group.element(
+                Snippet::source(text).path(file).line_start(number).annotation(AnnotationKind::Primary.span(marked)),
+            ),
+            None => group.element(Origin::path(file)),
+        };
+        if !finding.help.is_empty() {
+            group = group.element(Level::HELP.message(&finding.help));
+        }
+        drawn.push_str(&renderer.render(&[group]));
+        drawn.push_str("\n\n");
+    }
+    drawn
+}
+
+/// For each line that holds part of a secret, the offset from which it must not be shown.
+fn secret_starts(source: &Source) -> HashMap<u32, usize> {
+    (entries(&source.text).filter(|entry| rules::holds_secret(&entry.key, entry.value())))
+        .flat_map(|entry| {
+            let lines = source.line_of(entry.value_span.start)..=source.line_of(entry.span.end);
+            lines.map(move |line| (line, entry.value_span.start))
+        })
+        .collect()
+}
+
+/// The finding's line number, that line's text, and the bytes of it to mark.
+fn excerpt(
+    source: &Source,
+    secrets: &HashMap<u32, usize>,
+    finding: &Finding,
+) -> Option<(usize, String, std::ops::Range<usize>)> {
+    let number = finding.line?;
+    let line = source.line(number)?;
+    let start = finding.column.unwrap_or(1).saturating_sub(1) as usize;
+    let end = finding.end_column.map_or(start + 1, |end| end.saturating_sub(1) as usize).max(start);
+    let (shown, hidden) = match secrets.get(&number) {
+        Some(secret) => (&source.text[line.start..(*secret).clamp(line.start, line.end)], "[hidden]"),
+        None => (&source.text[line], ""),
+    };
+    let visible = |character| if character != '\t' && is_invisible(character) { '\u{FFFD}' } else { character };
+    let text: String = shown.chars().chain(hidden.chars()).take(start + WINDOW).map(visible).collect();
+    let offset = |column: usize| text.char_indices().nth(column).map_or(text.len(), |(at, _)| at);
+    // A mark that reaches into a secret covers its stand-in, so as not to give away its length.
+    let marked =
+        offset(start)..if !hidden.is_empty() && end > shown.chars().count() { text.len() } else { offset(end) };
+    Some((number as usize, text, marked))
+}

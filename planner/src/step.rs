@@ -1,0 +1,115 @@
+//! The steps that a plan lists and a rollout works through.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::NodeId;
+
+/// One thing to do, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Step {
+    pub kind: StepKind,
+    pub phase: Phase,
+    /// The nodes that it acts on.
+    pub nodes: Vec<NodeId>,
+    /// What it does, in a few words.
+    pub summary: String,
+    pub reason: String,
+    pub edits: Vec<Edit>,
+    /// Restarts with the same number happen together.
+    pub wave: Option<u32>,
+    pub state: StepState,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepKind {
+    /// Ask a broker whether it would take the edits.
+    Check,
+    /// Have the agents put the edits in the nodes' files.
+    Write,
+    /// Set or delete overrides, and read them back.
+    Alter,
+    /// Put the edits in one node's file and restart it, once that is safe.
+    Restart,
+    /// Watch that the cluster stays healthy.
+    Bake,
+    /// Read every value back from every node.
+    Verify,
+    /// Have MSK apply a configuration.
+    Update,
+}
+
+/// The part of a rollout that a step belongs to, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Bring back the nodes that are down.
+    Repair,
+    /// Protect retention on old brokers, and lower `min.insync.replicas`.
+    Prepare,
+    /// Live changes that can be undone.
+    Live,
+    /// Restarts for changes that can be undone.
+    Restart,
+    /// Raise `min.insync.replicas`, and make the changes that cannot be undone.
+    Commit,
+    Verify,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepState {
+    Pending,
+    Running,
+    Done,
+    Failed,
+    /// The rollout ended or changed course before it.
+    Skipped,
+}
+
+/// One key set or removed in one place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Edit {
+    /// Null for a cluster-level override.
+    pub node: Option<NodeId>,
+    pub key: String,
+    /// Null removes the key.
+    pub value: Option<String>,
+}
+
+impl Step {
+    /// A pending step with no edits.
+    pub fn new(kind: StepKind, phase: Phase, nodes: Vec<NodeId>, summary: String, reason: &str) -> Self {
+        Self {
+            kind,
+            phase,
+            nodes,
+            summary,
+            reason: reason.to_owned(),
+            edits: Vec::new(),
+            wave: None,
+            state: StepState::Pending,
+            started_at: None,
+            finished_at: None,
+        }
+    }
+
+    pub fn start(&mut self, now: Timestamp) {
+        self.state = StepState::Running;
+        self.started_at.get_or_insert(now);
+    }
+
+    pub fn finish(&mut self, state: StepState, now: Timestamp) {
+        self.state = state;
+        self.finished_at = Some(now);
+    }
+
+    /// Whether it is still to be done, wholly or in part.
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, StepState::Pending | StepState::Running)
+    }
+}

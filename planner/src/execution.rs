@@ -16,7 +16,7 @@ pub struct Execution {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    Msk(serde_json::Value),
+    Msk(Box<crate::msk::Progress>),
 }
 
 impl Execution {
@@ -30,6 +30,8 @@ impl Execution {
 
     /// Enters the outcome of a rollout that has ended in its cluster's ledger.
     pub fn settle(&self, ledger: &mut Ledger) {
-        ledger.enter(&self.rollout, self.rollout.steps.iter().any(|step| step.started_at.is_some()));
+        match &self.work {
+            Work::Msk(progress) => progress.settle(&self.rollout, ledger),
+        }
     }
 }

@@ -27,6 +27,8 @@ pub struct Ledger {
     pub sources: BTreeMap<String, SourceMark>,
     /// The source of the last success, if it had one.
     pub last_source: Option<String>,
+    /// In place of `owned`, on MSK.
+    pub msk: crate::msk::Memory,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

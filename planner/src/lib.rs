@@ -4,6 +4,7 @@
 
 mod execution;
 mod ledger;
+pub mod msk;
 mod observation;
 mod plan;
 mod report;

@@ -1,0 +1,57 @@
+//! What an MSK cluster runs, as far as MSK's API and MSK's defaults tell.
+
+use kafconf_validator::{KafkaVersion, Mode, Platform, Release, Settings, catalog, msk, value};
+
+use super::Cluster;
+
+/// Keys whose default on tiered and Express clusters depends on the instance type.
+const SIZED_BY_INSTANCE: [&str; 3] = ["num.io.threads", "num.network.threads", "num.replica.fetchers"];
+
+/// A cluster with the document that it has attached.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Snapshot {
+    pub cluster: Cluster,
+    pub version: KafkaVersion,
+    /// The attached revision's entries as it spells them, whoever wrote it.
+    pub document: Settings,
+}
+
+impl Snapshot {
+    pub fn platform(&self) -> Platform {
+        if self.cluster.is_express() { Platform::MskExpress } else { Platform::Msk }
+    }
+
+    pub fn release(&self) -> Release {
+        self.version.release()
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.version.mode(self.platform())
+    }
+
+    pub fn has_effect(&self, key: &str) -> bool {
+        catalog::has_effect(self.release(), self.mode(), key)
+    }
+
+    /// The values, by main key, of the keys that a configuration leaves out. A default that we cannot know is absent.
+    pub fn defaults(&self) -> Settings {
+        let Cluster { tiered, zones, .. } = self.cluster;
+        let default = |key: &catalog::Key| match msk::default(self.platform(), key.name, tiered, zones) {
+            None if SIZED_BY_INSTANCE.contains(&key.name) => None,
+            None => Some((key.name.to_owned(), key.default?.to_owned())),
+            Some(value) => Some((key.name.to_owned(), value)),
+        };
+        let mut defaults: Settings = catalog::keys(self.release()).filter_map(default).collect();
+        // The authorizer's key is in no catalog.
+        let key = "allow.everyone.if.no.acl.found";
+        defaults.extend(msk::default(self.platform(), key, tiered, zones).map(|value| (key.to_owned(), value)));
+        value::resolve(self.release(), &defaults)
+    }
+
+    /// What the brokers would run with `document` attached and no overrides, by main key.
+    pub fn effective(&self, document: &Settings) -> Settings {
+        let mut values = self.defaults();
+        values.extend(value::resolve(self.release(), document));
+        values
+    }
+}

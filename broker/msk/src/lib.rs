@@ -1,1 +1,13 @@
-//! Observes and alters Amazon MSK through its API.
+//! Observes and alters Amazon MSK through its API. AWS's types end here; what to do next is the planner's decision.
+
+mod arn;
+mod client;
+mod documents;
+mod error;
+#[cfg(test)]
+mod tests;
+mod tick;
+
+pub use arn::ClusterArn;
+pub use client::{Msk, Target};
+pub use error::Error;

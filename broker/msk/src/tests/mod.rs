@@ -1,0 +1,5 @@
+//! The real SDK and the real planner against a scripted MSK. No test here reaches AWS.
+
+mod calls;
+mod rollouts;
+mod scripted;

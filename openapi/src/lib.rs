@@ -1,1 +1,31 @@
 //! The wire types of the kafconf API, and its HTTP client.
+//!
+//! Findings, plans and rollouts go on the wire as `kafconf-validator` and `kafconf-planner` define them. Every other
+//! request and reply is here. `openapi.json`, beside this crate's manifest, is generated from these types.
+
+mod access;
+pub mod agent;
+mod audit;
+mod backup;
+mod calls;
+mod client;
+mod cluster;
+mod configuration;
+mod document;
+pub mod limits;
+pub mod local;
+mod page;
+mod problem;
+mod rollout;
+
+pub use crate::access::*;
+pub use crate::audit::*;
+pub use crate::backup::*;
+pub use crate::calls::Download;
+pub use crate::client::{Client, ClientError};
+pub use crate::cluster::*;
+pub use crate::configuration::*;
+pub use crate::document::*;
+pub use crate::page::*;
+pub use crate::problem::*;
+pub use crate::rollout::*;

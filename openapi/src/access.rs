@@ -1,0 +1,142 @@
+//! Roles and tokens.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// What a token may do. Viewers read, validate and plan; editors also store; operators also roll out; admins also
+/// manage clusters and tokens. An agent speaks for one node and can do nothing else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Agent,
+    Viewer,
+    Editor,
+    Operator,
+    Admin,
+}
+
+impl Role {
+    pub const ALL: [Self; 5] = [Self::Agent, Self::Viewer, Self::Editor, Self::Operator, Self::Admin];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Viewer => "viewer",
+            Self::Editor => "editor",
+            Self::Operator => "operator",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl FromStr for Role {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let role = Self::ALL.into_iter().find(|role| role.as_str() == text);
+        role.ok_or_else(|| "a role is viewer, editor, operator or admin".to_owned())
+    }
+}
+
+/// The one node that an agent token speaks for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentNode {
+    pub cluster: String,
+    #[schema(minimum = 0)]
+    pub node: i32,
+}
+
+impl fmt::Display for AgentNode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.cluster, self.node)
+    }
+}
+
+impl FromStr for AgentNode {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parsed = text.split_once('/').and_then(|(cluster, node)| Some((cluster.to_owned(), node.parse().ok()?)));
+        let (cluster, node) = parsed.ok_or("write CLUSTER/NODE, such as prod/1")?;
+        Ok(Self { cluster, node })
+    }
+}
+
+/// A token to create: with a `role`, or for an `agent`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"name": "ci", "role": "operator", "clusters": ["local"], "expires_in_seconds": 2592000})))]
+pub struct NewToken {
+    #[schema(pattern = "^[0-9A-Za-z][0-9A-Za-z._@-]*$", max_length = 128)]
+    pub name: String,
+    pub role: Option<Role>,
+    /// The only clusters that it may see and touch. Empty: all of them.
+    #[serde(default)]
+    pub clusters: Vec<String>,
+    pub agent: Option<AgentNode>,
+    /// Without it, the token lasts until it is revoked.
+    #[schema(minimum = 1)]
+    pub expires_in_seconds: Option<u64>,
+    /// Also make an access key pair, for AWS tools that call `/msk`.
+    #[serde(default)]
+    pub aws: bool,
+}
+
+/// A token, without its secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Token {
+    pub name: String,
+    pub role: Role,
+    /// The only clusters that it may see and touch. Empty: all of them.
+    pub clusters: Vec<String>,
+    pub agent: Option<AgentNode>,
+    pub access_key_id: Option<String>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+}
+
+/// A new token with its secrets, which are never shown again.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct CreatedToken {
+    #[serde(flatten)]
+    pub details: Token,
+    #[schema(value_type = String)]
+    pub token: Secret,
+    #[schema(value_type = Option<String>)]
+    pub secret_access_key: Option<Secret>,
+}
+
+/// Text that must stay out of logs: `Debug` hides it, and there is no `Display`.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}

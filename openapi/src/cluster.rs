@@ -1,0 +1,152 @@
+//! Clusters: the targets of rollouts.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use kafconf_planner::{ClusterStatus, Import, RecordLife, RevisionRef, RiskCode};
+use kafconf_validator::Platform;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Secret, StoredRevision};
+
+/// The name of the bundled fleet.
+pub const LOCAL_CLUSTER: &str = "local";
+
+/// How a cluster is reached. `fleet`: each node has an agent. `kafka`: by the admin protocol alone, so only live
+/// changes. `msk`: through Amazon's API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClusterKind {
+    Fleet,
+    Kafka,
+    Msk,
+}
+
+impl ClusterKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Fleet => "fleet",
+            Self::Kafka => "kafka",
+            Self::Msk => "msk",
+        }
+    }
+}
+
+/// Where a cluster is in Amazon MSK.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct MskTarget {
+    pub arn: String,
+    /// A role to assume.
+    pub role_arn: Option<String>,
+    /// In place of the region's own endpoint.
+    pub endpoint_url: Option<String>,
+}
+
+/// How to sign in to Kafka. It is stored encrypted, and never returned.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Credentials {
+    /// Kafka client properties, as `--command-config` takes them.
+    #[schema(value_type = String)]
+    pub properties: Secret,
+    /// The stores that the properties name, by the path that they give, in base64. The service opens no file.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub files: BTreeMap<String, Secret>,
+}
+
+/// A cluster to register: of kind `msk` with `msk`, `fleet` with `fleet`, and otherwise `kafka`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"name": "prod", "bootstrap": ["127.0.0.1:9092"], "fleet": true})))]
+pub struct NewCluster {
+    #[schema(pattern = "^[0-9A-Za-z][0-9A-Za-z-]*$", max_length = 128)]
+    pub name: String,
+    /// Each as `HOST:PORT`. A `kafka` cluster needs at least one.
+    #[serde(default)]
+    pub bootstrap: Vec<String>,
+    pub credentials: Option<Credentials>,
+    /// Each node runs `kafconf agent`.
+    #[serde(default)]
+    pub fleet: bool,
+    pub msk: Option<MskTarget>,
+}
+
+/// What to change about a cluster. What is absent stays.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"accept": ["no-isr-headroom"]})))]
+pub struct ClusterUpdate {
+    /// The risks that count as accepted for callers of `/msk`, who cannot accept any. It replaces the list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accept: Option<Vec<RiskCode>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bootstrap: Option<Vec<String>>,
+    /// With empty `properties`, the cluster has none any more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials: Option<Credentials>,
+    /// Turns a `kafka` cluster into a `fleet`, once its nodes have agents.
+    #[serde(default)]
+    pub fleet: bool,
+}
+
+/// A cluster as it was registered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ClusterInfo {
+    pub name: String,
+    /// Tells it from an earlier, removed cluster of the same name.
+    pub uid: String,
+    pub kind: ClusterKind,
+    pub bootstrap: Vec<String>,
+    pub msk: Option<MskTarget>,
+    /// The risks that count as accepted for callers of `/msk`.
+    pub accepted_risks: Vec<RiskCode>,
+    pub created_at: Timestamp,
+}
+
+impl ClusterInfo {
+    /// The platform of a configuration that is first made for this cluster.
+    pub fn default_platform(&self) -> Platform {
+        if self.kind == ClusterKind::Msk || self.name == LOCAL_CLUSTER { Platform::Msk } else { Platform::Kafka }
+    }
+}
+
+/// A cluster and how it is doing. In a list, the status is from the last periodic look, and is empty, with a null
+/// `checked_at`, before the first.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Cluster {
+    #[serde(flatten)]
+    pub info: ClusterInfo,
+    pub has_credentials: bool,
+    /// The last revision that was rolled out with success.
+    pub applied: Option<RevisionRef>,
+    /// The id of the rollout that holds the cluster now.
+    pub rollout: Option<String>,
+    #[serde(flatten)]
+    pub status: ClusterStatus,
+}
+
+/// Where to store what a cluster runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"configuration": "imported"})))]
+pub struct ImportRequest {
+    /// A name that no configuration has yet.
+    pub configuration: String,
+}
+
+/// Revision 1 of an imported configuration, and what was left out of it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Imported {
+    #[serde(flatten)]
+    pub stored: StoredRevision,
+    #[serde(flatten)]
+    pub import: Import,
+}
+
+/// How long the records of each topic live.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Retention {
+    pub topics: Vec<RecordLife>,
+}

@@ -1,1 +1,108 @@
-//! Stores configurations, clusters, rollouts, tokens and the audit log.
+//! Stores configurations, clusters, rollouts, tokens and the audit log, in SQLite or PostgreSQL.
+//!
+//! [`Registry::read`] gives a [`Reader`], and [`Registry::write`] a [`Transaction`]; each module adds the methods for
+//! its own tables to those two. The registry knows no roles and decides nothing about rollouts.
+
+mod agents;
+mod append;
+mod audit;
+mod backup;
+mod cache;
+mod changes;
+mod clusters;
+mod configurations;
+mod database;
+mod error;
+mod leadership;
+mod paging;
+mod rollouts;
+mod sql;
+mod tokens;
+mod transaction;
+
+use std::sync::Arc;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use jiff::Timestamp;
+use tokio::sync::{Mutex, mpsc};
+
+pub use crate::agents::Sighting;
+pub use crate::append::{Appended, Draft, Expect};
+pub use crate::audit::Event;
+use crate::cache::Cache;
+pub use crate::changes::Changes;
+use crate::changes::Watchers;
+pub use crate::clusters::ClusterRecord;
+pub use crate::configurations::{Order, Revision};
+use crate::database::Database;
+pub use crate::database::Location;
+pub use crate::error::{Error, Result};
+pub use crate::leadership::Leadership;
+pub use crate::tokens::AccessKey;
+pub use crate::transaction::{Reader, Transaction};
+
+/// The database. Clones share it.
+#[derive(Clone)]
+pub struct Registry(Arc<Shared>);
+
+struct Shared {
+    database: Database,
+    cache: Cache,
+    watchers: Arc<Watchers>,
+    /// Held from a transaction's start until its effects are applied, so that they are applied in commit order.
+    write_turn: Arc<Mutex<()>>,
+    appends: mpsc::Sender<append::Queued>,
+    heartbeats: agents::Heartbeats,
+}
+
+impl Registry {
+    /// Creates or upgrades the schema. Refuses one from a newer release.
+    pub async fn open(location: &Location) -> Result<Self> {
+        let database = Database::open(location).await?;
+        let watchers = Arc::new(Watchers::default());
+        if let Database::Postgres(pool) = &database {
+            tokio::spawn(changes::listen(pool.clone(), watchers.clone()));
+        }
+        let cache = Cache::new(matches!(database, Database::Sqlite { .. }));
+        let (appends, queue) = mpsc::channel(256);
+        let shared = Arc::new(Shared {
+            database,
+            cache,
+            watchers,
+            write_turn: Arc::default(),
+            appends,
+            heartbeats: Default::default(),
+        });
+        tokio::spawn(agents::flush_heartbeats(Arc::downgrade(&shared)));
+        tokio::spawn(append::commit_in_groups(Arc::downgrade(&shared), queue));
+        Ok(Self(shared))
+    }
+
+    /// Whether other processes may be using the same database.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.0.database, Database::Postgres(_))
+    }
+
+    /// Fails if the database does not answer, or a newer release has upgraded it meanwhile.
+    pub async fn check(&self) -> Result<()> {
+        let newest = sql::sql("SELECT MAX(version) AS version FROM _sqlx_migrations");
+        let found = newest.first(&mut self.read().await?.connection, |row| row.get("version")).await?;
+        let (found, known) = (found.unwrap_or_default(), database::schema_version());
+        if found > known { Err(Error::NewerSchema { found, known }) } else { Ok(()) }
+    }
+
+    pub async fn close(&self) {
+        self.0.database.close().await;
+    }
+}
+
+/// The time, as precisely as the database keeps it.
+pub fn now() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now)
+}
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(digest(&SHA256, bytes))
+}

@@ -1,0 +1,179 @@
+//! Statements that run on SQLite and on PostgreSQL alike. No other module knows which one it talks to.
+//!
+//! Every column is a 64-bit integer, text or bytes, since those behave the same in both. Times are microseconds since
+//! the epoch, and structured values are JSON text.
+
+use std::fmt::Write;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::pool::PoolConnection;
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{AssertSqlSafe, Decode, Postgres, Row as _, SqlSafeStr, SqlStr, Sqlite, Type};
+
+use crate::{Error, Result};
+
+/// Rows in one `INSERT`. It bounds how many distinct statements a connection has to keep prepared.
+const ROWS_PER_INSERT: usize = 32;
+
+pub(crate) enum Connection {
+    Sqlite(PoolConnection<Sqlite>),
+    SqliteTransaction(sqlx::Transaction<'static, Sqlite>),
+    Postgres(PoolConnection<Postgres>),
+    PostgresTransaction(sqlx::Transaction<'static, Postgres>),
+}
+
+/// Expands `$body` once for each kind of connection, with `$wrap` as the matching [`Row`] constructor.
+macro_rules! on_backend {
+    ($statement:expr, $connection:expr, |$query:ident, $executor:ident, $wrap:pat_param| $body:expr) => {
+        match $connection {
+            Connection::Sqlite(held) => on_backend!(@ $statement, held, Sqlite, $query, $executor, $wrap, $body),
+            Connection::SqliteTransaction(held) => on_backend!(@ $statement, held, Sqlite, $query, $executor, $wrap, $body),
+            Connection::Postgres(held) => on_backend!(@ $statement, held, Postgres, $query, $executor, $wrap, $body),
+            Connection::PostgresTransaction(held) => on_backend!(@ $statement, held, Postgres, $query, $executor, $wrap, $body),
+        }
+    };
+    (@ $statement:expr, $held:ident, $backend:ident, $query:ident, $executor:ident, $wrap:pat_param, $body:expr) => {{
+        let mut $query = sqlx::query::<$backend>($statement.text);
+        for value in $statement.values {
+            $query = match value {
+                Value::Integer(value) => $query.bind(value),
+                Value::Text(value) => $query.bind(value),
+                Value::Bytes(value) => $query.bind(value),
+            };
+        }
+        let ($executor, $wrap) = (&mut **$held, Row::$backend);
+        $body
+    }};
+}
+
+/// SQL with `$1`-style parameters. Only literals convert to [`SqlStr`], so input cannot become SQL by accident.
+pub(crate) struct Statement {
+    text: SqlStr,
+    values: Vec<Value>,
+}
+
+pub(crate) fn sql(text: impl SqlSafeStr) -> Statement {
+    Statement { text: text.into_sql_str(), values: Vec::new() }
+}
+
+impl Statement {
+    pub fn bind(mut self, value: impl Into<Value>) -> Self {
+        self.values.push(value.into());
+        self
+    }
+
+    /// Returns how many rows it changed.
+    pub async fn run(self, connection: &mut Connection) -> Result<u64> {
+        Ok(on_backend!(self, connection, |query, executor, _| query.execute(executor).await?.rows_affected()))
+    }
+
+    pub async fn all<T>(self, connection: &mut Connection, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.rows(connection).await?.iter().map(read).collect()
+    }
+
+    pub async fn first<T>(self, connection: &mut Connection, read: impl Fn(&Row) -> Result<T>) -> Result<Option<T>> {
+        self.rows(connection).await?.first().map(read).transpose()
+    }
+
+    async fn rows(self, connection: &mut Connection) -> Result<Vec<Row>> {
+        Ok(on_backend!(self, connection, |query, executor, wrap| {
+            query.fetch_all(executor).await?.into_iter().map(wrap).collect()
+        }))
+    }
+}
+
+/// Inserts many rows in few statements. `target` is `table (column, ...)`.
+pub(crate) async fn insert_rows(connection: &mut Connection, target: &str, rows: Vec<Vec<Value>>) -> Result<()> {
+    let mut rows = rows.into_iter().peekable();
+    while rows.peek().is_some() {
+        let mut text = format!("INSERT INTO {target} VALUES ");
+        let mut values = Vec::new();
+        for row in rows.by_ref().take(ROWS_PER_INSERT) {
+            text.push_str(if values.is_empty() { "(" } else { ",(" });
+            for (column, value) in row.into_iter().enumerate() {
+                values.push(value);
+                let _ = write!(text, "{}${}", if column == 0 { "" } else { "," }, values.len());
+            }
+            text.push(')');
+        }
+        Statement { text: AssertSqlSafe(text).into_sql_str(), values }.run(connection).await?;
+    }
+    Ok(())
+}
+
+/// A parameter. A null keeps its type, since PostgreSQL asks for it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value {
+    Integer(Option<i64>),
+    Text(Option<String>),
+    Bytes(Option<Vec<u8>>),
+}
+
+macro_rules! values {
+    ($($source:ty => $variant:ident($convert:expr),)*) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                Some(value).into()
+            }
+        }
+
+        impl From<Option<$source>> for Value {
+            fn from(value: Option<$source>) -> Self {
+                Self::$variant(value.map($convert))
+            }
+        }
+    )*};
+}
+
+values! {
+    i64 => Integer(i64::from),
+    i32 => Integer(i64::from),
+    bool => Integer(i64::from),
+    // No stored number comes near the cap, so a larger one still matches nothing.
+    u64 => Integer(|number| i64::try_from(number).unwrap_or(i64::MAX)),
+    Timestamp => Integer(Timestamp::as_microsecond),
+    // PostgreSQL refuses NUL in text, even in a comparison.
+    &str => Text(|text| text.replace('\0', "\u{fffd}")),
+    &[u8] => Bytes(<[u8]>::to_vec),
+}
+
+pub(crate) fn json(value: &impl Serialize) -> Result<Value> {
+    Ok(Value::Text(Some(serde_json::to_string(value).map_err(Error::damaged)?)))
+}
+
+pub(crate) enum Row {
+    Sqlite(SqliteRow),
+    Postgres(PgRow),
+}
+
+impl Row {
+    pub fn get<'r, T>(&'r self, column: &str) -> Result<T>
+    where
+        T: Decode<'r, Sqlite> + Type<Sqlite> + Decode<'r, Postgres> + Type<Postgres>,
+    {
+        Ok(match self {
+            Self::Sqlite(row) => row.try_get(column)?,
+            Self::Postgres(row) => row.try_get(column)?,
+        })
+    }
+
+    pub fn number(&self, column: &str) -> Result<u64> {
+        u64::try_from(self.get::<i64>(column)?).map_err(Error::damaged)
+    }
+
+    pub fn time(&self, column: &str) -> Result<Timestamp> {
+        Timestamp::from_microsecond(self.get(column)?).map_err(Error::damaged)
+    }
+
+    pub fn parsed<T: FromStr<Err: ToString>>(&self, column: &str) -> Result<T> {
+        self.get::<&str>(column)?.parse().map_err(Error::damaged)
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        serde_json::from_str(self.get(column)?).map_err(Error::damaged)
+    }
+}

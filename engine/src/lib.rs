@@ -1,1 +1,52 @@
 //! The use cases of kafconf and its rollout worker.
+//!
+//! Each use case is a method of [`Engine`] that takes the [`Caller`], and authorizes and audits by itself. REST, the
+//! MSK protocol and the console are doors onto the same methods.
+
+mod audit;
+mod backup;
+mod caller;
+mod clusters;
+mod configurations;
+mod error;
+mod input;
+mod keys;
+mod local_fleet;
+mod tokens;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use kafconf_registry::{ClusterRecord, Error as RegistryError, Location, Order, Registry, Revision};
+
+pub use crate::caller::Caller;
+pub use crate::configurations::MskTerms;
+pub use crate::error::{Error, Result, quote};
+pub use crate::keys::{Keys, read_or_create_secret};
+pub use crate::local_fleet::LocalFleet;
+pub use crate::tokens::new_token_secret;
+
+/// Everything that kafconf can do. Clones share their state.
+#[derive(Clone)]
+pub struct Engine {
+    registry: Registry,
+    keys: Arc<Keys>,
+    /// This process runs the bundled fleet.
+    local_fleet: Arc<AtomicBool>,
+}
+
+impl Engine {
+    pub fn new(registry: Registry, keys: Keys) -> Self {
+        Self { registry, keys: Arc::new(keys), local_fleet: Arc::default() }
+    }
+
+    /// Fails if the database cannot be used now.
+    pub async fn check_registry(&self) -> Result<()> {
+        Ok(self.registry.check().await?)
+    }
+
+    /// Waits for the database's connections to close.
+    pub async fn close(&self) {
+        self.registry.close().await;
+    }
+}

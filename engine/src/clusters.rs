@@ -1,0 +1,203 @@
+//! Registering, changing and removing clusters.
+
+use kafconf_openapi::{
+    ClusterInfo, ClusterKind, ClusterUpdate, Credentials, LOCAL_CLUSTER, NewCluster, Page, PageQuery, Role,
+};
+use kafconf_planner::Ledger;
+use kafconf_registry::{ClusterRecord, Reader, now};
+
+use crate::input::check_name;
+use crate::{Caller, Engine, Error, Result, quote};
+
+const MAX_BOOTSTRAP: usize = 100;
+
+impl Engine {
+    /// What is stored about a cluster, if the caller has `role` on it.
+    pub async fn cluster_record(&self, caller: &Caller, role: Role, name: &str) -> Result<ClusterRecord> {
+        caller.require_on(role, name)?;
+        find(&mut self.registry.read().await?, name).await
+    }
+
+    /// What is stored about the clusters that the caller may see, by name.
+    pub async fn cluster_records(&self, caller: &Caller, page: &PageQuery) -> Result<Page<ClusterRecord>> {
+        caller.require(Role::Viewer)?;
+        Ok(self.registry.read().await?.cluster_page(caller.scope(), page).await?)
+    }
+
+    /// How to sign in to a cluster's Kafka.
+    pub fn credentials(&self, cluster: &ClusterRecord) -> Result<Option<Credentials>> {
+        let Some(sealed) = &cluster.sealed_credentials else { return Ok(None) };
+        let opened = self.keys.open(&cluster.info.uid, sealed);
+        let (json, _) = opened.ok_or_else(|| Error::MissingKey(format!("cluster `{}`", cluster.info.name)))?;
+        serde_json::from_str(json.expose()).map_err(|_| Error::internal("stored credentials cannot be parsed"))
+    }
+
+    pub async fn add_cluster(&self, caller: &Caller, request: NewCluster) -> Result<ClusterRecord> {
+        let NewCluster { name, bootstrap, credentials, fleet, msk } = request;
+        let event = caller.event("cluster.add", &name).on_cluster(&name);
+        self.auditing_refusal(&event, async {
+            caller.require_on(Role::Admin, &name)?;
+            check_name(&name)?;
+            let kind = match (fleet, &msk) {
+                (true, Some(_)) => {
+                    return Err(Error::bad_request("MSK runs no agents; give `fleet` or `msk`, not both"));
+                }
+                (true, None) => ClusterKind::Fleet,
+                (false, Some(_)) => ClusterKind::Msk,
+                (false, None) => ClusterKind::Kafka,
+            };
+            require_free(&mut self.registry.read().await?, &name).await?;
+            let mut cluster = new_record(&name, kind);
+            cluster.info.msk = msk;
+            self.set_connection(&mut cluster, Some(bootstrap), credentials)?;
+
+            let mut transaction = self.registry.write().await?;
+            require_free(&mut transaction, &name).await?;
+            transaction.put_cluster(&cluster).await?;
+            transaction.audit(&event.clone().detail(format!("kind {}", kind.as_str()))).await?;
+            transaction.commit().await?;
+            Ok(cluster)
+        })
+        .await
+    }
+
+    pub async fn update_cluster(&self, caller: &Caller, name: &str, update: ClusterUpdate) -> Result<ClusterRecord> {
+        let event = caller.event("cluster.set", name).on_cluster(name);
+        self.auditing_refusal(&event, async {
+            caller.require_on(Role::Admin, name)?;
+            let event = event.clone().detail(describe(&update));
+            let mut transaction = self.registry.write().await?;
+            let mut cluster = find(&mut transaction, name).await?;
+            if update.fleet && cluster.info.kind != ClusterKind::Fleet {
+                if cluster.info.kind == ClusterKind::Msk {
+                    return Err(Error::bad_request("MSK runs no agents, so this cluster cannot become a fleet"));
+                }
+                require_idle(&mut transaction, name).await?;
+                cluster.info.kind = ClusterKind::Fleet;
+            }
+            if let Some(mut accept) = update.accept {
+                accept.sort();
+                accept.dedup();
+                cluster.info.accepted_risks = accept;
+            }
+            self.set_connection(&mut cluster, update.bootstrap, update.credentials)?;
+            transaction.put_cluster(&cluster).await?;
+            transaction.audit(&event).await?;
+            transaction.commit().await?;
+            Ok(cluster)
+        })
+        .await
+    }
+
+    /// Forgets a cluster and its rollouts, and revokes its agents' tokens. Kafka keeps running as it is.
+    pub async fn remove_cluster(&self, caller: &Caller, name: &str) -> Result<()> {
+        let event = caller.event("cluster.remove", name).on_cluster(name);
+        self.auditing_refusal(&event, async {
+            caller.require_on(Role::Admin, name)?;
+            if name == LOCAL_CLUSTER && self.runs_local_fleet() {
+                let message = "`local` is the fleet that this `kafconf up` runs; remove it under `kafconf serve`";
+                return Err(Error::conflict("cluster-is-bundled", message));
+            }
+            let mut transaction = self.registry.write().await?;
+            find(&mut transaction, name).await?;
+            require_idle(&mut transaction, name).await?;
+            transaction.delete_cluster(name).await?;
+            transaction.revoke_agent_tokens(name).await?;
+            transaction.audit(&event).await?;
+            Ok(transaction.commit().await?)
+        })
+        .await
+    }
+
+    /// Checks and sets whichever is given.
+    fn set_connection(
+        &self,
+        cluster: &mut ClusterRecord,
+        bootstrap: Option<Vec<String>>,
+        credentials: Option<Credentials>,
+    ) -> Result<()> {
+        if let Some(bootstrap) = bootstrap {
+            cluster.info.bootstrap = addresses(&bootstrap)?;
+        }
+        if cluster.info.kind == ClusterKind::Kafka && cluster.info.bootstrap.is_empty() {
+            return Err(Error::bad_request("say where the cluster is: give --bootstrap, --fleet or --msk-arn"));
+        }
+        if let Some(credentials) = credentials {
+            let json = serde_json::to_string(&credentials).map_err(Error::internal)?.into();
+            let given = !credentials.properties.expose().trim().is_empty();
+            cluster.sealed_credentials = given.then(|| self.keys.seal(&cluster.info.uid, &json)).transpose()?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn new_record(name: &str, kind: ClusterKind) -> ClusterRecord {
+    let info = ClusterInfo {
+        name: name.to_owned(),
+        uid: uuid::Uuid::new_v4().to_string(),
+        kind,
+        bootstrap: Vec::new(),
+        msk: None,
+        accepted_risks: Vec::new(),
+        created_at: now(),
+    };
+    ClusterRecord { info, sealed_credentials: None, kafka_cluster_id: None, ledger: Ledger::default() }
+}
+
+pub(crate) async fn find(reader: &mut Reader, name: &str) -> Result<ClusterRecord> {
+    reader.cluster(name).await?.ok_or_else(|| Error::UnknownCluster(name.to_owned()))
+}
+
+/// No rollout holds the cluster.
+pub(crate) async fn require_idle(reader: &mut Reader, name: &str) -> Result<()> {
+    match reader.unfinished_execution(name).await? {
+        Some(execution) => Err(Error::RolloutInProgress { cluster: name.to_owned(), id: execution.rollout.id }),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn require_fleet(cluster: &ClusterRecord) -> Result<()> {
+    if cluster.info.kind == ClusterKind::Fleet {
+        return Ok(());
+    }
+    let name = &cluster.info.name;
+    let message = format!("`{name}` was not added with --fleet, so it has no agents; see `kafconf cluster set --help`");
+    Err(Error::conflict("not-a-fleet", message))
+}
+
+async fn require_free(reader: &mut Reader, name: &str) -> Result<()> {
+    if reader.cluster(name).await?.is_none() {
+        return Ok(());
+    }
+    let message = format!("there is a cluster `{name}` already; change it with `kafconf cluster set`, or remove it");
+    Err(Error::conflict("cluster-exists", message))
+}
+
+/// Splits lists as in `bootstrap.servers`, and checks that each entry ends in a port.
+fn addresses(bootstrap: &[String]) -> Result<Vec<String>> {
+    let addresses: Vec<_> = bootstrap.iter().flat_map(|list| list.split(',')).map(str::trim).collect();
+    if addresses.len() > MAX_BOOTSTRAP {
+        return Err(Error::BadRequest(format!("`bootstrap` is limited to {MAX_BOOTSTRAP} addresses")));
+    }
+    let checked = |address: &str| {
+        let is_host = |host: &str| (1..=255).contains(&host.len()) && host.bytes().all(|byte| byte.is_ascii_graphic());
+        match address.rsplit_once(':') {
+            Some((host, port)) if is_host(host) && port.parse::<std::num::NonZeroU16>().is_ok() => {
+                Ok(address.to_owned())
+            }
+            _ => Err(Error::BadRequest(format!("{} is not an address; write HOST:PORT", quote(address)))),
+        }
+    };
+    addresses.into_iter().map(checked).collect()
+}
+
+fn describe(update: &ClusterUpdate) -> String {
+    let accept = update.accept.as_ref().map(|codes| codes.iter().map(|code| code.code()).collect::<Vec<_>>());
+    let parts = [
+        accept.map(|codes| format!("accepted risks: [{}]", codes.join(", "))),
+        update.bootstrap.as_ref().map(|bootstrap| format!("bootstrap: [{}]", bootstrap.join(", "))),
+        update.credentials.as_ref().map(|_| "credentials replaced".to_owned()),
+        update.fleet.then(|| "kind fleet".to_owned()),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}

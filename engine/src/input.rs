@@ -1,0 +1,77 @@
+//! Checks on what callers send, shared by the use cases.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use kafconf_openapi::{Document, Properties, limits};
+use kafconf_validator::{MAX_BYTES, Options, object};
+
+use crate::{Error, Result, quote};
+
+/// The name of a configuration or a cluster follows MSK's pattern.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    check_name_with(name, "-")
+}
+
+/// A name of letters, digits and, after the first character, `punctuation`.
+pub(crate) fn check_name_with(name: &str, punctuation: &str) -> Result<()> {
+    let allowed = |character: char| character.is_ascii_alphanumeric() || punctuation.contains(character);
+    if name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.len() <= limits::NAME_CHARS
+        && name.chars().all(allowed)
+    {
+        return Ok(());
+    }
+    Err(Error::BadRequest(format!(
+        "{} is not a valid name; use up to {} letters, digits and `{punctuation}`, starting with a letter or a digit",
+        quote(name),
+        limits::NAME_CHARS,
+    )))
+}
+
+/// Free text that is stored, such as a description.
+pub(crate) fn check_text(field: &str, text: Option<&str>, most_chars: usize) -> Result<()> {
+    match text {
+        Some(text) if text.chars().count() > most_chars => {
+            Err(Error::BadRequest(format!("`{field}` is limited to {most_chars} characters; shorten it")))
+        }
+        Some(text) if text.contains('\0') => {
+            Err(Error::BadRequest(format!("`{field}` has a NUL character; remove it")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The bytes of a document's properties, in whichever form they came. They have yet to be validated.
+///
+/// An object that breaks the JSON Schema for `options` is [`Error::Invalid`].
+pub(crate) fn document_bytes(document: Document, options: &Options) -> Result<Vec<u8>> {
+    check_text("description", document.description.as_deref(), limits::DESCRIPTION_CHARS)?;
+    let bytes = match (document.properties, document.properties_base64) {
+        (Some(Properties::Text(text)), None) => text.into_bytes(),
+        (Some(Properties::Object(members)), None) => {
+            object::to_text(&members.into(), options).map_err(Error::Invalid)?.into_bytes()
+        }
+        (None, Some(encoded)) => BASE64_STANDARD
+            .decode(encoded.split_ascii_whitespace().collect::<String>())
+            .map_err(|_| Error::bad_request("`properties_base64` is not padded, standard base64"))?,
+        (Some(_), Some(_)) => return Err(Error::bad_request("send `properties` or `properties_base64`, not both")),
+        (None, None) => return Err(Error::bad_request("`properties` is missing; send the file's text, or an object")),
+    };
+    if bytes.len() > MAX_BYTES {
+        let size = bytes.len();
+        return Err(Error::TooLarge(format!("a document is limited to 1 MiB, and this one has {size} bytes")));
+    }
+    Ok(bytes)
+}
+
+/// Runs `check` on a document: in place if that is quick, and otherwise where it holds up no other request.
+pub(crate) async fn examine<T: Send + 'static>(
+    document: Document,
+    check: impl FnOnce(Document) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    const QUICK_BYTES: usize = 8 << 10;
+    match &document.properties {
+        Some(Properties::Text(text)) if text.len() <= QUICK_BYTES => check(document),
+        _ => tokio::task::spawn_blocking(|| check(document)).await.map_err(Error::internal)?,
+    }
+}

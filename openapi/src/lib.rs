@@ -15,6 +15,7 @@ mod document;
 pub mod limits;
 pub mod local;
 mod page;
+pub mod phrases;
 mod problem;
 mod rollout;
 

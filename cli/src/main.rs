@@ -3,8 +3,20 @@
 //! Each command is a module with an `Args` type and a `run` function. Nothing is set up before the command is known,
 //! so that `check` pays for neither an async runtime nor TLS.
 
+mod apply;
+mod audit;
+mod cluster;
+mod config;
+mod document;
+mod drift;
 mod failure;
 mod output;
+mod plan;
+mod rollout;
+mod service;
+mod token;
+mod view;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -42,7 +54,15 @@ enum Command {
     // Without a service.
 
     // Through a service.
-
+    Config(config::Args),
+    Cluster(cluster::Args),
+    Plan(plan::Args),
+    Apply(apply::Args),
+    Rollback(apply::RollbackArgs),
+    Drift(drift::Args),
+    Rollout(rollout::Args),
+    Audit(audit::Args),
+    Token(token::Args),
     // Running kafconf itself.
 }
 
@@ -51,7 +71,15 @@ fn run(command: Command) -> Outcome {
         // Without a service.
 
         // Through a service.
-
+        Command::Config(args) => block_on(config::run(args)),
+        Command::Cluster(args) => block_on(cluster::run(args)),
+        Command::Plan(args) => block_on(plan::run(args)),
+        Command::Apply(args) => block_on(apply::run(args)),
+        Command::Rollback(args) => block_on(apply::rollback(args)),
+        Command::Drift(args) => block_on(drift::run(args)),
+        Command::Rollout(args) => block_on(rollout::run(args)),
+        Command::Audit(args) => block_on(audit::run(args)),
+        Command::Token(args) => block_on(token::run(args)),
         // Running kafconf itself.
     }
 }

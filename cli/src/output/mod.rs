@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 
 pub use self::table::Table;
-pub use self::text::{Tone, clean, count, wrap};
+pub use self::text::{Tone, clean};
 use crate::failure::Failure;
 
 /// The first error in writing a result. Later output is dropped, but the command runs on to its true exit status.
@@ -43,6 +43,12 @@ impl FormatArg {
     pub fn print<T: Serialize + ?Sized>(self, value: &T, render: impl FnOnce(&T) -> String) {
         if self.is_json() { json(value) } else { line(render(value).trim_end()) }
     }
+
+    /// Prints a whole list in the shape of the API's, or as text. `empty` says what to do about an empty one.
+    pub fn print_list<T: Serialize>(self, items: &[T], empty: &str, render: impl FnOnce(&[T]) -> String) {
+        let page = serde_json::json!({"items": items, "next_cursor": null});
+        self.print(&page, |_| if items.is_empty() { Tone::Plain.paragraph(empty, 0) } else { render(items) });
+    }
 }
 
 /// Prints a result and a line break. Text from users or servers must have passed through [`clean`].
@@ -66,8 +72,22 @@ pub fn json<T: Serialize + ?Sized>(value: &T) {
 
 /// Prints a line that is not the result on standard error.
 pub fn note(text: impl Display) {
+    prompt(format_args!("{text}\n"));
+}
+
+/// Prints on standard error, with no line break.
+pub fn prompt(text: impl Display) {
     // There is nowhere left to report a failure of standard error.
-    let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
+    let _ = anstream::stderr().write_all(text.to_string().as_bytes());
+}
+
+/// Replaces the last `old` lines on a terminal with these, in one write so that nothing flickers.
+pub fn redraw(old: usize, lines: &[String]) {
+    let mut text = anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    write_result(|| lines.iter().try_for_each(|line| writeln!(text, "{line}")));
+    // With `NO_COLOR` the styles are gone by now, and the cursor must still move.
+    let up = if old == 0 { String::new() } else { format!("\x1b[{old}F\x1b[J") };
+    bytes(&[up.into_bytes(), text.into_inner()].concat());
 }
 
 /// The columns that text may fill: `COLUMNS`, else the terminal's width. A pipe has no limit.

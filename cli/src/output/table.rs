@@ -30,11 +30,19 @@ impl Table {
     pub fn row(&mut self, cells: impl IntoIterator<Item = (Tone, String)>) {
         self.table.add_row(cells.into_iter().map(|(tone, text)| cell(tone, &text)));
     }
+
+    /// A row of a name and its value.
+    pub fn fact(&mut self, name: &str, tone: Tone, value: impl Display) {
+        self.row([(Tone::Faint, name.to_owned()), (tone, value.to_string())]);
+    }
 }
 
 impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const GAP: u16 = 2;
+        if self.table.is_empty() {
+            return Ok(());
+        }
         let mut table = self.table.clone();
         if let Some(width) = super::width() {
             // The last column's gap is trimmed away below.

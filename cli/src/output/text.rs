@@ -31,6 +31,16 @@ impl Tone {
         };
         format!("{style}{}{style:#}", clean(&text.to_string()))
     }
+
+    /// Styles a paragraph, indents it and breaks it to fit the terminal. Each of its lines ends in a line break.
+    pub fn paragraph(self, text: &str, indent: usize) -> String {
+        const READABLE: usize = 110;
+        if text.is_empty() {
+            return String::new();
+        }
+        let room = super::width().map_or(usize::MAX, |width| width.min(READABLE).saturating_sub(indent).max(20));
+        break_lines(&clean(text), room).iter().map(|line| format!("{:indent$}{}\n", "", self.paint(line))).collect()
+    }
 }
 
 /// Spells out the characters with which someone's text could move the cursor, forge a line or reorder one.
@@ -45,19 +55,6 @@ pub fn clean(text: &str) -> Cow<'_, str> {
         if unsafe_to_print(c) { cleaned.extend(c.escape_default()) } else { cleaned.push(c) }
     }
     cleaned.into()
-}
-
-/// "1 node", "3 nodes".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// A paragraph, made safe with [`clean`], indented and broken to fit the terminal. It has no final line break.
-pub fn wrap(text: &str, indent: usize) -> String {
-    const READABLE: usize = 100;
-    let room = super::width().map_or(usize::MAX, |width| width.min(READABLE).saturating_sub(indent));
-    let lines = break_lines(&clean(text), room);
-    lines.iter().map(|line| format!("{:indent$}{line}", "")).collect::<Vec<_>>().join("\n")
 }
 
 /// Breaks at spaces only, so that a key or a URL can still be copied whole.

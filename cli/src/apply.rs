@@ -1,0 +1,212 @@
+//! `kafconf apply` and `kafconf rollback`: show the plan, ask, start the rollout and watch it.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kafconf_openapi::{Client, ClientError, RollbackRequest, RolloutRequest};
+use kafconf_planner::{OnFailure, Plan, RiskCode, Rollout};
+
+use crate::failure::{Exit, Failure, Outcome};
+use crate::output::{self, FormatArg, Tone};
+use crate::plan::{Goal, Proposal};
+use crate::{service, view, watch};
+
+/// Show the plan, ask, and roll a revision out
+///
+/// With --file, the files are stored as the next revision once you agree. The rollout runs in the service: Ctrl-C
+/// only stops watching it.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    goal: Goal,
+    /// Why this revision was made
+    #[arg(long, short = 'm', value_name = "TEXT", requires = "files")]
+    description: Option<String>,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+/// Go back to the revision that was applied before
+///
+/// After a rollout that did not finish, it goes back to the applied revision. After the first success, it restores
+/// the state from before kafconf. It shows the plan and asks, as `apply` does.
+#[derive(Debug, clap::Args)]
+pub struct RollbackArgs {
+    /// The cluster
+    cluster: String,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+/// On what terms a rollout starts.
+#[derive(Debug, clap::Args)]
+struct Terms {
+    /// Do not ask; this accepts no risk
+    #[arg(long, short = 'y')]
+    yes: bool,
+    /// Accept a risk that the plan names; repeat it, or separate several with commas
+    #[arg(long, value_name = "RISK", value_delimiter = ',')]
+    accept: Vec<RiskCode>,
+    /// How long the first node must stay healthy before the others follow [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    bake: Option<u32>,
+    /// What to do when a node fails [default: rollback]
+    #[arg(long, value_name = "ACTION", value_parser = on_failure())]
+    on_failure: Option<OnFailure>,
+    /// Start the rollout and return at once
+    #[arg(long)]
+    no_wait: bool,
+    #[command(flatten)]
+    format: FormatArg,
+}
+
+pub async fn run(Args { goal, description, terms }: Args) -> Outcome {
+    if !terms.yes && goal.files.iter().any(|file| file == "-") {
+        return Err(Failure::usage("standard input holds the properties, so it cannot hold your answer")
+            .help("see the plan with `kafconf plan`, then apply with --yes"));
+    }
+    let proposal = goal.propose(description, terms.bake, terms.format).await?;
+    let accept = terms.agree(&goal.cluster, &proposal.plan, &proposal.text(&terms.accept))?;
+    let Proposal { client, request, plan, .. } = proposal;
+    // The latest revision is the one that was shown, whatever has been stored since.
+    let shown = plan.target.as_ref().filter(|_| !request.document.has_properties()).map(|target| target.revision);
+    let request = RolloutRequest {
+        configuration: request.configuration,
+        revision: shown,
+        document: request.document,
+        source: None,
+        plan_id: Some(plan.plan_id.clone()),
+        accept,
+        bake_seconds: terms.bake,
+        on_failure: terms.on_failure,
+        max_parallel: request.max_parallel,
+    };
+    let started = client.start_rollout(&goal.cluster, &request, None).await;
+    terms.follow(&client, &plan, started).await
+}
+
+pub async fn rollback(RollbackArgs { cluster, terms }: RollbackArgs) -> Outcome {
+    let client = service::connect()?;
+    let plan = client.plan_rollback(&cluster).await?;
+    let target = plan.target.as_ref().map_or("the state before kafconf".to_owned(), ToString::to_string);
+    let text = view::plan::plan(&format!("Plan for {cluster}: back to {target}"), &plan, &terms.accept);
+    let request = RollbackRequest {
+        plan_id: Some(plan.plan_id.clone()),
+        accept: terms.agree(&cluster, &plan, &text)?,
+        bake_seconds: terms.bake,
+        on_failure: terms.on_failure,
+        max_parallel: None,
+    };
+    terms.follow(&client, &plan, client.rollback(&cluster, &request).await).await
+}
+
+impl Terms {
+    /// Shows the plan and gets the user's consent. Gives the risks that are accepted.
+    fn agree(&self, cluster: &str, plan: &Plan, text: &str) -> Result<Vec<RiskCode>, Failure> {
+        match (self.format.is_json(), self.yes) {
+            (false, _) => output::line(text.trim_end()),
+            (true, false) => output::note(text.trim_end()),
+            (true, true) => {}
+        }
+        if !plan.valid {
+            return Err(self.refuse(plan, Failure::refused("nothing was stored or changed")));
+        }
+        if !plan.blockers.is_empty() {
+            let codes: Vec<_> = plan.blockers.iter().map(|blocker| blocker.code.to_string()).collect();
+            let blocked =
+                Failure::refused(format!("the plan is blocked ({}), so nothing was changed", codes.join(", ")));
+            return Err(self.refuse(plan, blocked.help("a blocker cannot be accepted; the plan gives its way out")));
+        }
+        let mut accepted = self.accept.clone();
+        // With --yes the service is left to refuse the risks, so that its audit log has the attempt.
+        if self.yes || view::plan::is_idle(plan) {
+            return Ok(accepted);
+        }
+        let open: Vec<_> = plan.risk_codes().into_iter().filter(|code| !accepted.contains(code)).collect();
+        // Only a person accepts a risk by answering: `yes | kafconf apply` must not.
+        if !open.is_empty() && !io::stdin().is_terminal() {
+            return Err(self.refuse(plan, not_accepted(&open)));
+        }
+        output::note("");
+        let risks = open.iter().map(|code| format!("Accept the risk {}?", Tone::Warn.paint(code)));
+        for question in risks.chain([format!("Apply this plan to {}?", Tone::Strong.paint(cluster))]) {
+            ask(&question).map_err(|declined| self.refuse(plan, declined))?;
+        }
+        accepted.extend(open);
+        Ok(accepted)
+    }
+
+    async fn follow(&self, client: &Client, plan: &Plan, started: Result<Rollout, ClientError>) -> Outcome {
+        let rollout = started.map_err(|error| self.refuse(plan, not_started(error)))?;
+        if !self.format.is_json() {
+            output::line("");
+        }
+        if self.no_wait && !rollout.state.is_final() {
+            let watch = Tone::Accent.paint(format_args!("kafconf rollout watch {}", rollout.id));
+            self.format.print(&rollout, |rollout| format!("{}  Follow it: {watch}", view::rollout::title(rollout)));
+            return Ok(Exit::Fine);
+        }
+        watch::until_settled(client, rollout, self.format).await
+    }
+
+    /// A script that gets no rollout gets the plan instead, to see why.
+    fn refuse(&self, plan: &Plan, failure: Failure) -> Failure {
+        if self.format.is_json() {
+            output::json(plan);
+        }
+        failure
+    }
+}
+
+fn ask(question: &str) -> Result<(), Failure> {
+    output::prompt(format_args!("{question} [y/N] "));
+    let mut answer = String::new();
+    let answered = io::stdin().read_line(&mut answer).is_ok_and(|read| read > 0);
+    if !answered || !io::stdin().is_terminal() {
+        output::note("");
+    }
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ if answered => Err(Failure::refused("cancelled; nothing was stored or changed")),
+        _ => Err(Failure::refused("no answer came, so nothing was stored or changed").help("in a script, add --yes")),
+    }
+}
+
+fn not_accepted(risks: &[RiskCode]) -> Failure {
+    let flags: Vec<_> = risks.iter().map(|code| format!("--accept {code}")).collect();
+    Failure::refused("the plan has risks that are not accepted, so nothing was stored or changed")
+        .help(format!("`kafconf explain RISK` tells how to avoid one; to take them, add\n{}", flags.join(" ")))
+}
+
+fn not_started(error: ClientError) -> Failure {
+    match error.problem() {
+        Some(problem) if !problem.risks.is_empty() => {
+            let codes: std::collections::BTreeSet<_> = problem.risks.iter().map(|risk| risk.code).collect();
+            not_accepted(&Vec::from_iter(codes))
+        }
+        Some(_) => error.into(),
+        None => Failure::from(error).help("the rollout may have started all the same; see `kafconf rollout list`"),
+    }
+}
+
+/// A time such as `30s` or `2m`, rounded up to seconds. A bare number is seconds.
+fn seconds(text: &str) -> Result<u32, String> {
+    let time = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    let time = time.map_err(|_| "write a time such as 0s, 30s or 5m")?;
+    u32::try_from(time.as_nanos().div_ceil(1_000_000_000)).map_err(|_| "that is too long".to_owned())
+}
+
+fn on_failure() -> impl TypedValueParser<Value = OnFailure> {
+    PossibleValuesParser::new(["rollback", "pause"])
+        .map(|action| if action == "pause" { OnFailure::Pause } else { OnFailure::Rollback })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bake_is_never_rounded_down_to_none() {
+        assert_eq!(["0", "0s", "45", "2m", "1ms"].map(super::seconds), [0, 0, 45, 120, 1].map(Ok));
+        assert!(["", "-1s", "soon", "999years"].map(super::seconds).iter().all(Result::is_err));
+    }
+}

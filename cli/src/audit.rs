@@ -1,0 +1,52 @@
+//! `kafconf audit`: who did what.
+
+use kafconf_openapi::{AuditEntry, AuditFilter, phrases};
+
+use crate::failure::{Exit, Outcome};
+use crate::output::{self, FormatArg, Table, Tone};
+use crate::service;
+
+/// List who did what, and what was refused, newest first
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Only entries about this cluster
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// Only what this token did
+    #[arg(long, value_name = "NAME")]
+    actor: Option<String>,
+    /// List at most this many
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 100)]
+    limit: usize,
+    /// List every entry
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    #[command(flatten)]
+    format: FormatArg,
+}
+
+pub async fn run(Args { cluster, actor, limit, all, format }: Args) -> Outcome {
+    let entries = service::connect()?.audit(&AuditFilter { cluster, actor }, (!all).then_some(limit)).await?;
+    format.print_list(&entries, "No entries.", list);
+    if !all && entries.len() == limit {
+        output::note(Tone::Faint.paint("There may be older entries; --all lists them."));
+    }
+    Ok(Exit::Fine)
+}
+
+fn list(entries: &[AuditEntry]) -> String {
+    let mut table = Table::new(&["time", "actor", "action", "subject", "cluster", "outcome", "detail"]);
+    for entry in entries {
+        let tone = if entry.outcome == kafconf_openapi::Outcome::Done { Tone::Plain } else { Tone::Warn };
+        table.row([
+            (Tone::Faint, phrases::time(entry.at)),
+            (Tone::Plain, entry.actor.clone()),
+            (Tone::Strong, entry.action.clone()),
+            (Tone::Plain, entry.subject.clone()),
+            (Tone::Plain, entry.cluster.clone().unwrap_or_default()),
+            (tone, entry.outcome.as_str().to_owned()),
+            (Tone::Plain, entry.detail.clone()),
+        ]);
+    }
+    table.to_string()
+}

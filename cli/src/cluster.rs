@@ -1,0 +1,170 @@
+//! `kafconf cluster`: the targets of rollouts.
+
+use std::path::{Path, PathBuf};
+
+use clap::ArgGroup;
+use kafconf_openapi::{
+    Cluster, ClusterKind, ClusterUpdate, Credentials, ImportRequest, Imported, MskTarget, NewCluster, phrases,
+};
+use kafconf_planner::RiskCode;
+use serde_json::json;
+
+use crate::failure::{Exit, Failure, Outcome};
+use crate::output::{FormatArg, Tone};
+use crate::{config, document, service, view};
+
+/// Register clusters and see how they are doing
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    format: FormatArg,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Register a cluster; nothing on it changes
+    ///
+    /// With --bootstrap alone, kafconf makes only the changes that Kafka takes live. With --fleet, each node runs
+    /// `kafconf agent`, so kafconf can also write its file and restart it. With --msk-arn, Amazon MSK does the work.
+    #[command(group = ArgGroup::new("kind").args(["bootstrap", "fleet", "msk_arn"]).required(true).multiple(true))]
+    Add {
+        /// What to call it: letters, digits and hyphens
+        name: String,
+        #[command(flatten)]
+        access: Access,
+        /// The ARN of a cluster in Amazon MSK
+        #[arg(long, value_name = "ARN", conflicts_with = "fleet")]
+        msk_arn: Option<String>,
+        /// An IAM role to assume for it
+        #[arg(long, value_name = "ARN", requires = "msk_arn")]
+        role_arn: Option<String>,
+        /// In place of the region's own MSK endpoint
+        #[arg(long, value_name = "URL", requires = "msk_arn")]
+        endpoint_url: Option<String>,
+    },
+    /// List the clusters, as of their last periodic check
+    List,
+    /// Look at a cluster now: its nodes, quorum and partitions
+    Show {
+        /// The cluster
+        name: String,
+    },
+    /// Change how a cluster is reached, or which risks its /msk callers accept
+    ///
+    /// Without any option, it clears the accepted risks.
+    Set {
+        /// The cluster
+        name: String,
+        /// A risk that updates through /msk may take; together these replace the list
+        #[arg(long, value_name = "RISK", value_delimiter = ',')]
+        accept: Vec<RiskCode>,
+        #[command(flatten)]
+        access: Access,
+    },
+    /// Store what a cluster runs as revision 1 of a new configuration
+    Import {
+        /// The cluster
+        name: String,
+        /// A name for the configuration
+        config: String,
+    },
+    /// Forget a cluster; its nodes keep their settings
+    Remove {
+        /// The cluster
+        name: String,
+    },
+}
+
+/// How the service reaches Kafka.
+#[derive(Debug, clap::Args)]
+struct Access {
+    /// A broker's address; repeat it, or separate several with commas
+    #[arg(long, visible_alias = "bootstrap-server", value_name = "HOST:PORT", value_delimiter = ',')]
+    bootstrap: Vec<String>,
+    /// Kafka client properties for TLS and SASL; the key and trust stores that they name are sent along
+    #[arg(long, value_name = "FILE")]
+    command_config: Option<PathBuf>,
+    /// Each node runs `kafconf agent`
+    #[arg(long)]
+    fleet: bool,
+}
+
+pub async fn run(Args { command, format }: Args) -> Outcome {
+    match command {
+        Command::Add { name, access, msk_arn, role_arn, endpoint_url } => {
+            let credentials = access.command_config.as_deref().map(credentials).transpose()?;
+            let msk = msk_arn.map(|arn| MskTarget { arn, role_arn, endpoint_url });
+            let new = NewCluster { name, bootstrap: access.bootstrap, credentials, fleet: access.fleet, msk };
+            format.print(&service::connect()?.add_cluster(&new).await?, added);
+        }
+        Command::List => {
+            let empty = "No clusters yet. Register one: kafconf cluster add NAME --bootstrap HOST:PORT";
+            format.print_list(&service::connect()?.clusters().await?, empty, view::cluster::list);
+        }
+        Command::Show { name } => format.print(&service::connect()?.cluster(&name).await?, view::cluster::show),
+        Command::Set { name, accept, access: Access { bootstrap, command_config, fleet } } => {
+            let only_risks = bootstrap.is_empty() && command_config.is_none() && !fleet;
+            let update = ClusterUpdate {
+                accept: (only_risks || !accept.is_empty()).then_some(accept),
+                bootstrap: (!bootstrap.is_empty()).then_some(bootstrap),
+                credentials: command_config.as_deref().map(credentials).transpose()?,
+                fleet,
+            };
+            format.print(&service::connect()?.update_cluster(&name, &update).await?, updated);
+        }
+        Command::Import { name, config } => {
+            let request = ImportRequest { configuration: config };
+            format.print(&service::connect()?.import(&name, &request).await?, imported);
+        }
+        Command::Remove { name } => {
+            service::connect()?.remove_cluster(&name).await?;
+            let message = format!("Removed {name}. Its nodes keep their settings.");
+            format.print(&json!({"name": name, "removed": true}), |_| Tone::Plain.paragraph(&message, 0));
+        }
+    }
+    Ok(Exit::Fine)
+}
+
+/// Client properties with their stores inside, since the service may run elsewhere and opens no file for a caller.
+fn credentials(path: &Path) -> Result<Credentials, Failure> {
+    let properties = String::from_utf8(document::read(path)?)
+        .map_err(|error| Failure::usage(format!("cannot use {}: {error}", path.display())))?;
+    Ok(Credentials { properties: properties.into(), files: Default::default() })
+}
+
+fn added(cluster: &Cluster) -> String {
+    let name = &cluster.info.name;
+    let (purpose, command) = match cluster.info.kind {
+        ClusterKind::Fleet => {
+            ("Make a token for each agent", format!("kafconf token create {name}-1 --agent {name}/1"))
+        }
+        _ => ("Store what it runs now", format!("kafconf cluster import {name} {name}")),
+    };
+    let headline = Tone::Good.paint(format_args!("Added {name} as a cluster of kind {}.", cluster.info.kind.as_str()));
+    format!("{headline}\n  {purpose}: {}", Tone::Accent.paint(command))
+}
+
+fn updated(cluster: &Cluster) -> String {
+    let risks: Vec<_> = cluster.info.accepted_risks.iter().map(ToString::to_string).collect();
+    let risks = if risks.is_empty() { "no risk".to_owned() } else { risks.join(", ") };
+    Tone::Plain.paragraph(&format!("Updated {}. Callers of /msk accept {risks}.", cluster.info.name), 0)
+}
+
+fn imported(Imported { stored, import }: &Imported) -> String {
+    let disagreements = import.disagreements.iter().map(|row| {
+        let values = view::cluster::values(&import.nodes, row);
+        Tone::Plain.paragraph(&row.key, 2) + &values.lines().map(|line| format!("  {line}\n")).collect::<String>()
+    });
+    [
+        config::confirmation(stored),
+        Tone::Plain.paragraph(&format!("It holds {}.", phrases::count(import.settings.len(), "setting")), 0),
+        view::section("Left out because the nodes disagree", &disagreements.collect::<String>()),
+        view::section(
+            "Left out as a node's own, secret or unreadable",
+            &Tone::Plain.paragraph(&import.left_out.join(", "), 2),
+        ),
+    ]
+    .concat()
+}

@@ -1,0 +1,29 @@
+//! `kafconf drift`: where a cluster differs from its applied revision.
+
+use crate::failure::{Exit, Outcome};
+use crate::output::{self, FormatArg};
+use crate::{service, view};
+
+/// Compare what every node runs with the applied revision
+///
+/// Exits 1 if a value has drifted. Nothing is repaired: applying the revision again does that.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The cluster
+    cluster: String,
+    #[command(flatten)]
+    format: FormatArg,
+}
+
+pub async fn run(Args { cluster, format }: Args) -> Outcome {
+    let client = service::connect()?;
+    let report = client.drift(&cluster).await?;
+    if format.is_json() {
+        output::json(&report);
+    } else {
+        let listed = client.clusters().await?.into_iter().find(|listed| listed.info.name == cluster);
+        let applied = listed.and_then(|listed| listed.applied).map(|applied| applied.to_string());
+        output::line(view::cluster::drift(&cluster, applied, &report).trim_end());
+    }
+    Ok(if report.drift.is_empty() { Exit::Fine } else { Exit::Refused })
+}

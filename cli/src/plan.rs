@@ -1,0 +1,103 @@
+//! `kafconf plan`: what applying a revision, or unsaved files, would do.
+
+use std::path::PathBuf;
+
+use kafconf_openapi::{Client, Document, PlanRequest};
+use kafconf_planner::{Plan, RiskCode};
+
+use crate::document::{Files, RevisionName, Rules};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::output::{FormatArg, Tone};
+use crate::{service, view};
+
+/// Show what applying a revision would do; nothing is stored or changed
+///
+/// Exits 1 if the properties have errors or the plan has a blocker. Risks alone do not change the exit status.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    format: FormatArg,
+}
+
+/// What to bring a cluster to.
+#[derive(Debug, clap::Args)]
+pub struct Goal {
+    /// The cluster; `kafconf up` calls its own `local`
+    pub cluster: String,
+    /// The configuration, by default at its latest revision
+    #[arg(value_name = "NAME[@REV]")]
+    revision: RevisionName,
+    /// Take the properties from this file; later files lie over earlier ones, and `-` is standard input
+    #[arg(long = "file", short = 'f', value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    rules: Rules,
+    /// Restart up to this many nodes together, where they share no partition [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_parallel: Option<u32>,
+}
+
+/// A plan, and what it was made from.
+pub struct Proposal {
+    pub client: Client,
+    pub request: PlanRequest,
+    pub plan: Plan,
+    title: String,
+    files: Option<Files>,
+}
+
+pub async fn run(Args { goal, format }: Args) -> Outcome {
+    let proposal = goal.propose(None, None, format).await?;
+    format.print(&proposal.plan, |_| proposal.text(&[]));
+    Ok(if proposal.plan.valid && proposal.plan.blockers.is_empty() { Exit::Fine } else { Exit::Refused })
+}
+
+impl Goal {
+    /// Reads the files, if there are any, and asks the service for the plan.
+    pub async fn propose(
+        &self,
+        description: Option<String>,
+        bake_seconds: Option<u32>,
+        format: FormatArg,
+    ) -> Result<Proposal, Failure> {
+        let RevisionName { name, revision } = self.revision.clone();
+        let files = (!self.files.is_empty()).then_some(&self.files);
+        if files.is_some() && revision.is_some() {
+            let help = format!("write `{name}` to use the files, or drop --file to use the stored revision");
+            return Err(Failure::usage("a stored revision and --file exclude each other").help(help));
+        }
+        if files.is_none() && self.rules.any() {
+            return Err(Failure::usage("--platform and --kafka-version need --file")
+                .help("a stored revision keeps the platform and version that it was stored with"));
+        }
+        let files = files.map(|paths| Files::read(paths)).transpose()?;
+        let request = PlanRequest {
+            configuration: name.clone(),
+            revision,
+            document: files.as_ref().map_or_else(Document::default, |files| files.document(&self.rules, description)),
+            source: None,
+            bake_seconds,
+            max_parallel: self.max_parallel,
+        };
+        let client = service::connect()?;
+        let plan = client.plan(&self.cluster, &request).await.map_err(|error| match &files {
+            Some(files) => files.refusal(error, format),
+            None => error.into(),
+        })?;
+        let target = plan.target.as_ref().map_or_else(|| format!("a new revision of {name}"), ToString::to_string);
+        Ok(Proposal { client, request, plan, title: format!("Plan for {}: {target}", self.cluster), files })
+    }
+}
+
+impl Proposal {
+    pub fn text(&self, accepted: &[RiskCode]) -> String {
+        match &self.files {
+            Some(files) if !self.plan.valid => {
+                files.draw(&self.plan.findings) + &Tone::Bad.paint("There is no plan until the errors are fixed.")
+            }
+            _ => view::plan::plan(&self.title, &self.plan, accepted),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Clusters: the list, one cluster's health, its drift, and one key's values.
+
+use std::collections::BTreeMap;
+
+use kafconf_openapi::{Cluster, phrases};
+use kafconf_planner::{DriftReport, NodeId, ValueRow};
+
+use super::{INDENT, section, value};
+use crate::output::{Table, Tone};
+
+pub fn list(clusters: &[Cluster]) -> String {
+    let mut table = Table::new(&["name", "kind", "kafka", "nodes", "health", "applied", "state"]);
+    for cluster in clusters {
+        let ((health_mood, health), (mood, state)) = (phrases::health(&cluster.status), phrases::convergence(cluster));
+        table.row([
+            (Tone::Strong, cluster.info.name.clone()),
+            (Tone::Plain, cluster.info.kind.as_str().to_owned()),
+            (Tone::Plain, or_dash(cluster.status.kafka_version.as_ref())),
+            (Tone::Plain, cluster.status.nodes.len().to_string()),
+            (health_mood.into(), health),
+            (Tone::Plain, or_dash(cluster.applied.as_ref())),
+            (mood.into(), state),
+        ]);
+    }
+    table.to_string()
+}
+
+pub fn show(cluster: &Cluster) -> String {
+    let Cluster { info, status, .. } = cluster;
+    let mut facts = Table::new(&[]).indented(INDENT);
+    let (mood, health) = phrases::health(status);
+    facts.fact("Health", mood.into(), health);
+    let (mood, state) = phrases::convergence(cluster);
+    facts.fact(
+        "Applied",
+        mood.into(),
+        cluster.applied.as_ref().map_or(state.clone(), |applied| format!("{applied}, {state}")),
+    );
+    let accepted: Vec<_> = info.accepted_risks.iter().map(ToString::to_string).collect();
+    let joined = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
+    let known = [
+        ("Rollout", cluster.rollout.clone()),
+        ("Kafka", phrases::release(status)),
+        ("Cluster id", status.cluster_id.clone()),
+        ("Bootstrap", joined(&info.bootstrap)),
+        ("MSK", info.msk.as_ref().map(|msk| msk.arn.clone())),
+        ("Accepts", joined(&accepted)),
+        (
+            "Quorum",
+            status.quorum.as_ref().map(|quorum| {
+                format!(
+                    "{} of {} voters caught up; {}",
+                    quorum.caught_up,
+                    quorum.voters,
+                    phrases::quorum_margin(quorum)
+                )
+            }),
+        ),
+    ];
+    for (name, fact) in known.into_iter().filter_map(|(name, fact)| Some((name, fact?))) {
+        facts.fact(name, Tone::Plain, fact);
+    }
+    if let Some(partitions) = &status.partitions {
+        let troubles = phrases::partition_troubles(partitions);
+        let fine = if troubles.is_empty() && partitions.total > 0 { ", all in sync" } else { "" };
+        facts.fact("Partitions", Tone::Plain, format!("{}{fine}", partitions.total));
+        for (mood, trouble, names) in troubles {
+            facts.fact("", mood.into(), format!("{trouble}: {names}"));
+        }
+    }
+
+    let mut nodes = Table::new(&["id", "state", "roles", "address", "rack", "kafka", "process"]).indented(INDENT);
+    for node in &status.nodes {
+        nodes.row([
+            (Tone::Strong, node.id.to_string()),
+            if node.ready { (Tone::Good, "ready".to_owned()) } else { (Tone::Bad, "not ready".to_owned()) },
+            (Tone::Plain, phrases::roles(node)),
+            (Tone::Plain, or_dash(node.address.as_ref())),
+            (Tone::Plain, or_dash(node.rack.as_ref())),
+            (Tone::Plain, or_dash(node.kafka_version.as_ref())),
+            (Tone::Plain, phrases::process(node).to_owned()),
+        ]);
+    }
+    let reasons = status.nodes.iter().filter_map(|node| Some(format!("node {}: {}", node.id, node.reason.as_ref()?)));
+    let problems =
+        reasons.chain(status.problems.iter().cloned()).map(|problem| Tone::Plain.paragraph(&problem, INDENT));
+    [
+        Tone::Strong.paragraph(&format!("Cluster {} ({})", info.name, info.kind.as_str()), 0),
+        facts.to_string(),
+        section("Nodes", &nodes.to_string()),
+        section("Problems", &problems.collect::<String>()),
+    ]
+    .concat()
+}
+
+pub fn drift(cluster: &str, applied: Option<String>, report: &DriftReport) -> String {
+    let Some(applied) = applied else {
+        return Tone::Plain.paragraph(&format!("No revision is applied to {cluster}, so nothing can drift."), 0);
+    };
+    let mut alike: BTreeMap<_, Vec<NodeId>> = BTreeMap::new();
+    for drift in &report.drift {
+        alike.entry((&drift.key, &drift.expected, &drift.actual, drift.source.name())).or_default().push(drift.node);
+    }
+    let mut table = Table::new(&["key", "on", "expected", "actual", "set by"]).indented(INDENT);
+    for ((key, expected, actual, layer), nodes) in alike {
+        table.row([
+            (Tone::Plain, key.clone()),
+            (Tone::Plain, phrases::nodes(&nodes)),
+            (Tone::Plain, value(key, expected.as_deref())),
+            (Tone::Warn, value(key, actual.as_deref())),
+            (Tone::Plain, layer.to_owned()),
+        ]);
+    }
+    let mut unread: BTreeMap<_, Vec<NodeId>> = BTreeMap::new();
+    for unverified in &report.unverified {
+        unread.entry((&unverified.key, &unverified.reason)).or_default().push(unverified.node);
+    }
+    let unread = unread.iter().map(|((key, reason), nodes)| format!("{key} on {}: {reason}", phrases::nodes(nodes)));
+    let unread = section("Not verified", &unread.map(|line| Tone::Plain.paragraph(&line, INDENT)).collect::<String>());
+
+    if report.drift.is_empty() {
+        let reach = if unread.is_empty() { "" } else { " in the values that could be read" };
+        return Tone::Good.paragraph(&format!("No drift from {applied} on {cluster}{reach}."), 0) + &unread;
+    }
+    let headline = format!("{cluster} has drifted from {applied} in {}.", phrases::count(report.drift.len(), "value"));
+    let repair = Tone::Accent.paint(format_args!("kafconf apply {cluster} {applied}"));
+    format!("{}\n{table}{unread}\nRepair it: {repair}", Tone::Warn.paragraph(&headline, 0))
+}
+
+/// One key's value and its layer, for each set of nodes that agree on both.
+pub fn values(nodes: &[NodeId], row: &ValueRow) -> String {
+    let mut alike: BTreeMap<_, Vec<NodeId>> = BTreeMap::new();
+    for (&node, cell) in nodes.iter().zip(&row.cells) {
+        let seen = cell.as_ref().map(|cell| (cell.value.as_deref(), cell.source.name(), cell.drifted));
+        alike.entry(seen).or_default().push(node);
+    }
+    let mut table = Table::new(&[]).indented(INDENT);
+    for (seen, nodes) in alike {
+        let (tone, shown, layer) = match seen {
+            Some((text, layer, false)) => (Tone::Strong, value(&row.key, text), layer.to_owned()),
+            Some((text, layer, true)) => (Tone::Warn, value(&row.key, text), format!("{layer}, drifted")),
+            None => (Tone::Faint, "-".to_owned(), "silent, or the key does not act there".to_owned()),
+        };
+        table.row([(Tone::Plain, phrases::nodes(&nodes)), (tone, shown), (Tone::Faint, layer)]);
+    }
+    table.to_string()
+}
+
+fn or_dash(value: Option<&impl ToString>) -> String {
+    value.map_or("-".to_owned(), ToString::to_string)
+}

@@ -1,0 +1,139 @@
+//! A rollout: its record, its events, the board of its nodes, and how it ended.
+
+use jiff::Timestamp;
+use kafconf_openapi::phrases::{self, Mood};
+use kafconf_planner::{Event, Rollout, RolloutState, Stage, StepState};
+
+use super::{plan, section};
+use crate::output::{Table, Tone, clean};
+
+/// How many nodes the board shows at most, so that it always fits on the screen.
+const BOARD_NODES: usize = 10;
+
+pub fn title(rollout: &Rollout) -> String {
+    Tone::Strong.paragraph(&format!("Rollout {}: {}", rollout.id, phrases::rollout_subject(rollout)), 0)
+}
+
+/// All that is stored about a rollout.
+pub fn record(rollout: &Rollout, now: Timestamp) -> String {
+    let (mood, state) = phrases::rollout_state(rollout);
+    let mut facts = Table::new(&[]).indented(2);
+    facts.fact("State", mood.into(), state);
+    if let Some(waiting) = phrases::waiting(rollout) {
+        facts.fact("Waiting", Tone::Plain, waiting);
+    }
+    facts.fact("Started", Tone::Plain, format!("{} by {}", phrases::time(rollout.created_at), rollout.author));
+    if let Some(source) = &rollout.source {
+        facts.fact("Source", Tone::Plain, source);
+    }
+
+    let mut steps = Table::new(&[]).indented(2);
+    for step in &rollout.steps {
+        let (tone, state) = match step.state {
+            StepState::Pending => (Tone::Faint, "to do"),
+            StepState::Running => (Tone::Accent, "running"),
+            StepState::Done => (Tone::Good, "done"),
+            StepState::Failed => (Tone::Bad, "failed"),
+            StepState::Skipped => (Tone::Faint, "skipped"),
+        };
+        steps.row([(tone, state.to_owned()), (Tone::Plain, step.summary.clone()), (Tone::Faint, step.reason.clone())]);
+    }
+    [
+        title(rollout),
+        facts.to_string(),
+        section("Changes", &plan::changes(&rollout.changes)),
+        section("Risks", &plan::risks(&rollout.risks, &rollout.accepted)),
+        section("Steps", &steps.to_string()),
+        section("Events", &rollout.events.iter().map(|one| event(rollout, one)).collect::<String>()),
+        format!("\n{}", verdict(rollout, now)),
+    ]
+    .concat()
+}
+
+/// One event as a line of a log.
+pub fn event(rollout: &Rollout, event: &Event) -> String {
+    let (mood, stage) = phrases::stage(event.stage);
+    let nodes = if event.nodes.is_empty() { String::new() } else { phrases::nodes(&event.nodes) };
+    log_line(rollout, event.at, &nodes, (mood.into(), stage), &event.message)
+}
+
+/// What the rollout waits for, as a line of the same log.
+pub fn wait(rollout: &Rollout, at: Timestamp, waiting: &str) -> String {
+    log_line(rollout, at, "", (Tone::Faint, "waiting"), waiting)
+}
+
+fn log_line(rollout: &Rollout, at: Timestamp, nodes: &str, (tone, stage): (Tone, &str), message: &str) -> String {
+    const MESSAGE_COLUMN: usize = 30;
+    let seconds = at.duration_since(rollout.created_at).as_secs().max(0);
+    let clock = Tone::Faint.paint(format_args!("{:>4}:{:02}", seconds / 60, seconds % 60));
+    let stage = tone.paint(format_args!("{stage:8}"));
+    let message: String = message.lines().map(|line| Tone::Plain.paragraph(line, MESSAGE_COLUMN)).collect();
+    format!("{clock}  {nodes:9}  {stage}  {}\n", message.trim())
+}
+
+/// Where each node stands now, and the rollout as a whole. No line is wider than `width`.
+pub fn board(rollout: &Rollout, now: Timestamp, width: usize) -> Vec<String> {
+    const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+    const BAR: usize = 20;
+    let spinner = SPINNER[(now.subsec_millisecond() / 100).unsigned_abs() as usize];
+    let fit = |tone: Tone, text: String| {
+        let text = clean(&text);
+        match text.chars().count() < width {
+            true => tone.paint(text),
+            false => tone.paint(text.chars().take(width - 2).chain(['…']).collect::<String>()),
+        }
+    };
+
+    let mut rows = Vec::new();
+    for (node, events) in phrases::lanes(rollout) {
+        let more_to_do = rollout.steps.iter().any(|step| step.is_open() && step.nodes.contains(&node));
+        let (mood, sign, state) = match events.last() {
+            Some(event) if event.stage == Stage::Failed => (Mood::Bad, '✕', "failed".to_owned()),
+            Some(event) if event.stage != Stage::Done => {
+                let since = phrases::duration(now.duration_since(event.at));
+                (Mood::Busy, spinner, format!("{:8}  {since}", phrases::stage(event.stage).1))
+            }
+            Some(_) => (Mood::Good, '✓', if more_to_do { "done for now" } else { "done" }.to_owned()),
+            None => (Mood::Quiet, '·', "not started".to_owned()),
+        };
+        rows.push((mood, fit(mood.into(), format!("  {sign} node {node:<4} {state}"))));
+    }
+    let hidden = rows.len().saturating_sub(BOARD_NODES);
+    if hidden > 0 {
+        rows.sort_by_key(|(mood, _)| *mood);
+        rows.truncate(BOARD_NODES);
+    }
+
+    let done = BAR * rollout.steps.iter().filter(|step| !step.is_open()).count() / rollout.steps.len().max(1);
+    let bar = "█".repeat(done) + &"░".repeat(BAR - done);
+    let mut lines = vec![String::new()];
+    lines.extend(rows.into_iter().map(|(_, row)| row));
+    lines.extend((hidden > 0).then(|| fit(Tone::Faint, format!("    and {}", phrases::count(hidden, "more node")))));
+    lines.push(fit(Tone::Plain, format!("  {bar} {}", phrases::current_step(rollout).unwrap_or_default())));
+    lines.extend(phrases::waiting(rollout).map(|waiting| fit(Tone::Faint, format!("  {waiting}"))));
+    lines
+}
+
+/// How things stand, why, and what can be done next.
+pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
+    let (cluster, target) = (&rollout.cluster, phrases::rollout_target(rollout));
+    let took = phrases::rollout_duration(rollout, now);
+    let headline = match rollout.state {
+        RolloutState::Succeeded => format!("Succeeded in {took}: {cluster} runs {target}."),
+        RolloutState::RolledBack => format!("Rolled back after {took}: {cluster} has its values from before."),
+        RolloutState::Failed => format!("Failed after {took}."),
+        RolloutState::Aborted => format!("Aborted after {took}. Nothing was reverted."),
+        RolloutState::Paused => format!("Paused. No other rollout can start on {cluster} until this one ends."),
+        RolloutState::Pending | RolloutState::Running => format!("Under way for {took}."),
+    };
+    let mut text = Tone::from(phrases::rollout_state(rollout).0).paragraph(&headline, 0);
+    text.extend(rollout.reason.iter().flat_map(|reason| reason.lines()).map(|line| Tone::Plain.paragraph(line, 2)));
+    if !rollout.unverified.is_empty() {
+        let keys = phrases::some_of(&rollout.unverified);
+        text += &Tone::Faint.paragraph(&format!("Not verified, since Kafka does not read them back: {keys}"), 2);
+    }
+    for (purpose, command) in phrases::next_commands(rollout) {
+        text += &format!("  {purpose}: {}\n", Tone::Accent.paint(command));
+    }
+    text
+}

@@ -1,1 +1,70 @@
-//! The HTTP doors of kafconf: REST, the MSK protocol and the console.
+//! The HTTP doors of kafconf: REST, the MSK protocol and the console. Each is a thin layer over the engine.
+
+mod body;
+mod metrics;
+mod problem;
+mod rest;
+mod server;
+mod trace;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::extract::{DefaultBodyLimit, FromRef};
+use axum::{Router, middleware};
+use kafconf_engine::Engine;
+use kafconf_openapi::limits::BODY_BYTES;
+use tokio_util::sync::CancellationToken;
+
+use crate::metrics::Metrics;
+use crate::problem::{Failure, Reply};
+pub use crate::rest::spec;
+pub use crate::server::{Server, Transport, load_tls};
+
+/// What every handler shares.
+#[derive(Clone)]
+pub struct App {
+    engine: Engine,
+    metrics: Arc<Metrics>,
+    ready: Arc<AtomicBool>,
+    stopping: CancellationToken,
+}
+
+impl App {
+    /// Cancelling `stopping` ends the requests that are held open.
+    pub fn new(engine: Engine, stopping: CancellationToken) -> Self {
+        Self { engine, metrics: Arc::new(Metrics::new()), ready: Arc::default(), stopping }
+    }
+
+    /// Every route of every door.
+    pub fn router(&self) -> Router {
+        rest::router()
+            .layer((
+                middleware::from_fn_with_state(self.clone(), trace::observe),
+                middleware::map_request(body::pace),
+                DefaultBodyLimit::max(BODY_BYTES),
+            ))
+            .with_state(self.clone())
+    }
+
+    /// Until this is called, `/readyz` answers 503.
+    pub fn set_ready(&self) {
+        self.ready.store(true, Ordering::Relaxed);
+    }
+
+    fn is_ready(&self) -> bool {
+        self.ready.load(Ordering::Relaxed)
+    }
+
+    /// Waits for something that may take long, but not through a shutdown.
+    async fn unless_stopping<T>(&self, waiting: impl Future<Output = kafconf_engine::Result<T>>) -> Reply<T> {
+        let outcome = self.stopping.run_until_cancelled(waiting).await;
+        Ok(outcome.ok_or_else(|| Failure::new(503, "stopping", "the service is stopping; try again"))??)
+    }
+}
+
+impl FromRef<App> for Engine {
+    fn from_ref(app: &App) -> Self {
+        app.engine.clone()
+    }
+}

@@ -13,6 +13,7 @@ mod failure;
 mod output;
 mod plan;
 mod rollout;
+mod serve;
 mod service;
 mod token;
 mod view;
@@ -64,6 +65,7 @@ enum Command {
     Audit(audit::Args),
     Token(token::Args),
     // Running kafconf itself.
+    Serve(serve::Args),
 }
 
 fn run(command: Command) -> Outcome {
@@ -81,6 +83,7 @@ fn run(command: Command) -> Outcome {
         Command::Audit(args) => block_on(audit::run(args)),
         Command::Token(args) => block_on(token::run(args)),
         // Running kafconf itself.
+        Command::Serve(args) => block_on_all_cores(serve::run(args)),
     }
 }
 

@@ -12,6 +12,7 @@ mod error;
 mod input;
 mod keys;
 mod local_fleet;
+mod overview;
 mod tokens;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub use crate::configurations::MskTerms;
 pub use crate::error::{Error, Result, quote};
 pub use crate::keys::{Keys, read_or_create_secret};
 pub use crate::local_fleet::LocalFleet;
+pub use crate::overview::ClusterHealth;
 pub use crate::tokens::new_token_secret;
 
 /// Everything that kafconf can do. Clones share their state.

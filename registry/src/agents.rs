@@ -27,6 +27,13 @@ pub struct Sighting {
     pub age: Duration,
 }
 
+impl Sighting {
+    /// Whether the report still counts. An agent calls every ten seconds.
+    pub fn is_fresh(&self) -> bool {
+        self.age < Duration::from_secs(25)
+    }
+}
+
 /// When agents were heard from, as far as that is not written yet.
 #[derive(Default)]
 pub(crate) struct Heartbeats(Mutex<HashMap<(String, NodeId), Timestamp>>);

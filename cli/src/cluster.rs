@@ -129,7 +129,7 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
 
 /// Client properties with their stores inside, since the service may run elsewhere and opens no file for a caller.
 fn credentials(path: &Path) -> Result<Credentials, Failure> {
-    let properties = String::from_utf8(document::read(path)?)
+    let properties = kafconf_admin::inline_stores(&document::read(path)?)
         .map_err(|error| Failure::usage(format!("cannot use {}: {error}", path.display())))?;
     Ok(Credentials { properties: properties.into(), files: Default::default() })
 }

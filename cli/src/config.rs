@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use kafconf_openapi::{Configuration, DiffQuery, NewRevision, RevisionDiff, RevisionInfo, StoredRevision, phrases};
-use kafconf_validator::Effect;
 use serde_json::json;
 
 use crate::document::{Files, RevisionName, Rules};
@@ -182,11 +181,7 @@ fn diff(diff: &RevisionDiff) -> String {
         key: &difference.key,
         from: difference.from.as_deref(),
         to: difference.to.as_deref(),
-        method: match difference.method {
-            Effect::Live => kafconf_planner::Method::Live,
-            Effect::Restart => kafconf_planner::Method::Restart,
-            Effect::None => kafconf_planner::Method::None,
-        },
+        method: phrases::method_of(difference.method),
         aside: String::new(),
         notes: Vec::new(),
     });

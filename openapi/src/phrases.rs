@@ -3,9 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 use kafconf_planner::{
     Change, ClusterStatus, Event, Method, NodeId, NodeStatus, Override, PartitionStatus, Plan, Process, QuorumStatus,
-    Risk, Rollout, RolloutState, Stage, StepKind,
+    Risk, Rollout, RolloutState, Stage, StepKind, StepState,
 };
-use kafconf_validator::Mode;
+use kafconf_validator::{Effect, Mode, Severity};
 
 use crate::{Cluster, Deployment};
 
@@ -98,6 +98,30 @@ pub fn plan_summary(plan: &Plan) -> String {
     std::iter::once(changes).chain(others).collect::<Vec<_>>().join(", ")
 }
 
+/// A plan's own notes, and one about the overrides that it leaves alone.
+pub fn plan_notes(plan: &Plan) -> Vec<String> {
+    let overrides: Vec<_> = plan.unmanaged.iter().map(an_override).collect();
+    let left = (!overrides.is_empty()).then(|| format!("other overrides are left alone: {}", some_of(&overrides)));
+    plan.notes.iter().cloned().chain(left).collect()
+}
+
+pub fn severity_mood(severity: Severity) -> Mood {
+    match severity {
+        Severity::Error => Mood::Bad,
+        Severity::Warning => Mood::Warn,
+        Severity::Note => Mood::Busy,
+    }
+}
+
+/// A difference between revisions is shown like a change in a plan.
+pub fn method_of(effect: Effect) -> Method {
+    match effect {
+        Effect::Live => Method::Live,
+        Effect::Restart => Method::Restart,
+        Effect::None => Method::None,
+    }
+}
+
 pub fn method_mood(method: Method) -> Mood {
     match method {
         Method::Live => Mood::Good,
@@ -124,7 +148,7 @@ pub fn change_notes(change: &Change) -> Vec<String> {
 }
 
 /// "num.io.threads=16 on node 2".
-pub fn an_override(setting: &Override) -> String {
+fn an_override(setting: &Override) -> String {
     let place = setting.node.map_or("the cluster".to_owned(), |node| nodes(&[node]));
     format!("{}={} on {place}", setting.key, setting.value.as_deref().unwrap_or("[hidden]"))
 }
@@ -262,6 +286,34 @@ pub fn rollout_duration(rollout: &Rollout, now: Timestamp) -> String {
     duration(rollout.finished_at.unwrap_or(now).duration_since(rollout.created_at))
 }
 
+/// How things stand, in a sentence.
+pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
+    let (cluster, target, took) = (&rollout.cluster, rollout_target(rollout), rollout_duration(rollout, now));
+    match rollout.state {
+        RolloutState::Succeeded => format!("Succeeded in {took}: {target} is applied to {cluster}."),
+        RolloutState::RolledBack => format!("Rolled back after {took}: {cluster} has its values from before."),
+        RolloutState::Failed => format!("Failed after {took}."),
+        RolloutState::Aborted => format!("Aborted after {took}. Nothing was reverted."),
+        RolloutState::Paused => format!("Paused. No other rollout can start on {cluster} until this one ends."),
+        RolloutState::Pending | RolloutState::Running => format!("Under way for {took}."),
+    }
+}
+
+pub fn unverified(rollout: &Rollout) -> Option<String> {
+    let keys = Some(some_of(&rollout.unverified)).filter(|keys| !keys.is_empty())?;
+    Some(format!("Not verified, since Kafka does not read them back: {keys}"))
+}
+
+pub fn step_state(state: StepState) -> (Mood, &'static str) {
+    match state {
+        StepState::Pending => (Mood::Quiet, "to do"),
+        StepState::Running => (Mood::Busy, "running"),
+        StepState::Done => (Mood::Good, "done"),
+        StepState::Failed => (Mood::Bad, "failed"),
+        StepState::Skipped => (Mood::Quiet, "skipped"),
+    }
+}
+
 /// "step 4 of 9: restart node 2", while there is a step to do.
 pub fn current_step(rollout: &Rollout) -> Option<String> {
     let (index, step) = rollout.steps.iter().enumerate().find(|(_, step)| step.is_open())?;
@@ -309,6 +361,18 @@ pub fn lanes(rollout: &Rollout) -> Vec<(NodeId, Vec<&Event>)> {
         }
     }
     lanes.into_iter().collect()
+}
+
+/// Where a node stands, given its lane's events.
+pub fn node_progress(rollout: &Rollout, node: NodeId, events: &[&Event]) -> (Mood, &'static str) {
+    let more_to_do = rollout.steps.iter().any(|step| step.is_open() && step.nodes.contains(&node));
+    match events.last().map(|event| event.stage) {
+        Some(Stage::Failed) => stage(Stage::Failed),
+        _ if rollout.state == RolloutState::Succeeded => stage(Stage::Done),
+        None | Some(Stage::Done) if more_to_do => (Mood::Quiet, "awaits its turn"),
+        None => (Mood::Quiet, "untouched"),
+        Some(now) => stage(now),
+    }
 }
 
 pub fn stage(stage: Stage) -> (Mood, &'static str) {

@@ -2,7 +2,7 @@
 
 use kafconf_openapi::phrases;
 use kafconf_planner::{Change, Plan, Risk, RiskCode, Step};
-use kafconf_validator::{Finding, Severity};
+use kafconf_validator::Finding;
 
 use super::{DETAIL, INDENT, change, section};
 use crate::output::Tone;
@@ -10,11 +10,7 @@ use crate::output::Tone;
 /// The whole plan. Risks in `accepted` are marked as such.
 pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode]) -> String {
     let blockers = plan.blockers.iter().map(|blocker| entry(Tone::Bad, blocker.code, "", &blocker.message));
-    let mut notes = plan.notes.clone();
-    if !plan.unmanaged.is_empty() {
-        let overrides: Vec<_> = plan.unmanaged.iter().map(phrases::an_override).collect();
-        notes.push(format!("Other overrides are left alone: {}", phrases::some_of(&overrides)));
-    }
+    let notes = phrases::plan_notes(plan);
     let summary = if !plan.valid {
         Tone::Bad.paragraph("The revision has errors for this cluster, so there is no plan.", 0)
     } else if is_idle(plan) {
@@ -72,11 +68,7 @@ pub fn risks(risks: &[Risk], accepted: &[RiskCode]) -> String {
 }
 
 fn finding(finding: &Finding) -> String {
-    let tone = match finding.severity {
-        Severity::Error => Tone::Bad,
-        Severity::Warning => Tone::Warn,
-        Severity::Note => Tone::Accent,
-    };
+    let tone = phrases::severity_mood(finding.severity).into();
     let name = format!("{}[{}]", finding.severity, finding.rule);
     entry(tone, name, finding.key.as_deref().unwrap_or(""), &finding.message)
         + &Tone::Faint.paragraph(&finding.help, DETAIL)

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kafconf_openapi::phrases::{self, Mood};
-use kafconf_planner::{Event, Rollout, RolloutState, Stage, StepState};
+use kafconf_planner::{Event, Rollout};
 
 use super::{plan, section};
 use crate::output::{Table, Tone, clean};
@@ -29,14 +29,12 @@ pub fn record(rollout: &Rollout, now: Timestamp) -> String {
 
     let mut steps = Table::new(&[]).indented(2);
     for step in &rollout.steps {
-        let (tone, state) = match step.state {
-            StepState::Pending => (Tone::Faint, "to do"),
-            StepState::Running => (Tone::Accent, "running"),
-            StepState::Done => (Tone::Good, "done"),
-            StepState::Failed => (Tone::Bad, "failed"),
-            StepState::Skipped => (Tone::Faint, "skipped"),
-        };
-        steps.row([(tone, state.to_owned()), (Tone::Plain, step.summary.clone()), (Tone::Faint, step.reason.clone())]);
+        let (mood, state) = phrases::step_state(step.state);
+        steps.row([
+            (mood.into(), state.to_owned()),
+            (Tone::Plain, step.summary.clone()),
+            (Tone::Faint, step.reason.clone()),
+        ]);
     }
     [
         title(rollout),
@@ -86,15 +84,14 @@ pub fn board(rollout: &Rollout, now: Timestamp, width: usize) -> Vec<String> {
 
     let mut rows = Vec::new();
     for (node, events) in phrases::lanes(rollout) {
-        let more_to_do = rollout.steps.iter().any(|step| step.is_open() && step.nodes.contains(&node));
-        let (mood, sign, state) = match events.last() {
-            Some(event) if event.stage == Stage::Failed => (Mood::Bad, '✕', "failed".to_owned()),
-            Some(event) if event.stage != Stage::Done => {
-                let since = phrases::duration(now.duration_since(event.at));
-                (Mood::Busy, spinner, format!("{:8}  {since}", phrases::stage(event.stage).1))
+        let (mood, state) = phrases::node_progress(rollout, node, &events);
+        let (sign, state) = match (mood, events.last()) {
+            (Mood::Busy, Some(event)) => {
+                (spinner, format!("{state:8}  {}", phrases::duration(now.duration_since(event.at))))
             }
-            Some(_) => (Mood::Good, '✓', if more_to_do { "done for now" } else { "done" }.to_owned()),
-            None => (Mood::Quiet, '·', "not started".to_owned()),
+            (Mood::Bad, _) => ('✕', state.to_owned()),
+            (Mood::Good, _) => ('✓', state.to_owned()),
+            _ => ('·', state.to_owned()),
         };
         rows.push((mood, fit(mood.into(), format!("  {sign} node {node:<4} {state}"))));
     }
@@ -116,22 +113,9 @@ pub fn board(rollout: &Rollout, now: Timestamp, width: usize) -> Vec<String> {
 
 /// How things stand, why, and what can be done next.
 pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
-    let (cluster, target) = (&rollout.cluster, phrases::rollout_target(rollout));
-    let took = phrases::rollout_duration(rollout, now);
-    let headline = match rollout.state {
-        RolloutState::Succeeded => format!("Succeeded in {took}: {cluster} runs {target}."),
-        RolloutState::RolledBack => format!("Rolled back after {took}: {cluster} has its values from before."),
-        RolloutState::Failed => format!("Failed after {took}."),
-        RolloutState::Aborted => format!("Aborted after {took}. Nothing was reverted."),
-        RolloutState::Paused => format!("Paused. No other rollout can start on {cluster} until this one ends."),
-        RolloutState::Pending | RolloutState::Running => format!("Under way for {took}."),
-    };
-    let mut text = Tone::from(phrases::rollout_state(rollout).0).paragraph(&headline, 0);
+    let mut text = Tone::from(phrases::rollout_state(rollout).0).paragraph(&phrases::verdict(rollout, now), 0);
     text.extend(rollout.reason.iter().flat_map(|reason| reason.lines()).map(|line| Tone::Plain.paragraph(line, 2)));
-    if !rollout.unverified.is_empty() {
-        let keys = phrases::some_of(&rollout.unverified);
-        text += &Tone::Faint.paragraph(&format!("Not verified, since Kafka does not read them back: {keys}"), 2);
-    }
+    text.extend(phrases::unverified(rollout).map(|unverified| Tone::Faint.paragraph(&unverified, 2)));
     for (purpose, command) in phrases::next_commands(rollout) {
         text += &format!("  {purpose}: {}\n", Tone::Accent.paint(command));
     }

@@ -131,7 +131,7 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
 fn credentials(path: &Path) -> Result<Credentials, Failure> {
     let properties = kafconf_admin::inline_stores(&document::read(path)?)
         .map_err(|error| Failure::usage(format!("cannot use {}: {error}", path.display())))?;
-    Ok(Credentials { properties: properties.into(), files: Default::default() })
+    Ok(Credentials { properties: properties.into() })
 }
 
 fn added(cluster: &Cluster) -> String {

@@ -1,5 +1,6 @@
 //! Registering, changing and removing clusters.
 
+use kafconf_admin::{Admin, Security};
 use kafconf_openapi::{
     ClusterInfo, ClusterKind, ClusterUpdate, Credentials, LOCAL_CLUSTER, NewCluster, Page, PageQuery, Role,
 };
@@ -49,7 +50,8 @@ impl Engine {
             require_free(&mut self.registry.read().await?, &name).await?;
             let mut cluster = new_record(&name, kind);
             cluster.info.msk = msk;
-            self.set_connection(&mut cluster, Some(bootstrap), credentials)?;
+            self.set_connection(&mut cluster, Some(&bootstrap), credentials.as_ref())?;
+            self.try_connection(&cluster).await?;
 
             let mut transaction = self.registry.write().await?;
             require_free(&mut transaction, &name).await?;
@@ -66,6 +68,13 @@ impl Engine {
         self.auditing_refusal(&event, async {
             caller.require_on(Role::Admin, name)?;
             let event = event.clone().detail(describe(&update));
+            let (bootstrap, credentials) = (update.bootstrap.as_deref(), update.credentials.as_ref());
+            if bootstrap.is_some() || credentials.is_some() {
+                let mut trial = find(&mut self.registry.read().await?, name).await?;
+                self.set_connection(&mut trial, bootstrap, credentials)?;
+                self.try_connection(&trial).await?;
+            }
+
             let mut transaction = self.registry.write().await?;
             let mut cluster = find(&mut transaction, name).await?;
             if update.fleet && cluster.info.kind != ClusterKind::Fleet {
@@ -80,7 +89,7 @@ impl Engine {
                 accept.dedup();
                 cluster.info.accepted_risks = accept;
             }
-            self.set_connection(&mut cluster, update.bootstrap, update.credentials)?;
+            self.set_connection(&mut cluster, bootstrap, credentials)?;
             transaction.put_cluster(&cluster).await?;
             transaction.audit(&event).await?;
             transaction.commit().await?;
@@ -109,21 +118,47 @@ impl Engine {
         .await
     }
 
+    /// Refuses settings that can never work. A cluster that is merely silent passes: it may be down, or not built yet.
+    async fn try_connection(&self, cluster: &ClusterRecord) -> Result<()> {
+        let bad = |error: &dyn std::error::Error| Error::bad_request(error.to_string());
+        if let Some(msk) = &cluster.info.msk {
+            msk.arn.parse::<kafconf_msk::ClusterArn>().map_err(|error| bad(&error))?;
+        }
+        let credentials = self.credentials(cluster)?;
+        let properties = credentials.as_ref().map_or("", |credentials| credentials.properties.expose());
+        let security = Security::parse(properties).map_err(|error| bad(&error))?;
+        let admin = Admin::new(cluster.info.bootstrap.clone(), security).map_err(|error| bad(&error))?;
+        match (admin.ping().await, &cluster.kafka_cluster_id) {
+            (Err(error), _) if !error.is_transient() => Err(Error::ClusterUnreachable(error.to_string())),
+            (Ok(found), Some(known)) if found != *known => {
+                let message = format!(
+                    "that address leads to Kafka cluster {}, but `{}` is {}; check it, or add that cluster under a name \
+                     of its own",
+                    quote(&found),
+                    cluster.info.name,
+                    quote(known),
+                );
+                Err(Error::conflict("wrong-cluster", message))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Checks and sets whichever is given.
     fn set_connection(
         &self,
         cluster: &mut ClusterRecord,
-        bootstrap: Option<Vec<String>>,
-        credentials: Option<Credentials>,
+        bootstrap: Option<&[String]>,
+        credentials: Option<&Credentials>,
     ) -> Result<()> {
         if let Some(bootstrap) = bootstrap {
-            cluster.info.bootstrap = addresses(&bootstrap)?;
+            cluster.info.bootstrap = addresses(bootstrap)?;
         }
         if cluster.info.kind == ClusterKind::Kafka && cluster.info.bootstrap.is_empty() {
             return Err(Error::bad_request("say where the cluster is: give --bootstrap, --fleet or --msk-arn"));
         }
         if let Some(credentials) = credentials {
-            let json = serde_json::to_string(&credentials).map_err(Error::internal)?.into();
+            let json = serde_json::to_string(credentials).map_err(Error::internal)?.into();
             let given = !credentials.properties.expose().trim().is_empty();
             cluster.sealed_credentials = given.then(|| self.keys.seal(&cluster.info.uid, &json)).transpose()?;
         }

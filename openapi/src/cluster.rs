@@ -1,7 +1,5 @@
 //! Clusters: the targets of rollouts.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use kafconf_planner::{ClusterStatus, Import, RecordLife, RevisionRef, RiskCode};
 use kafconf_validator::Platform;
@@ -47,13 +45,9 @@ pub struct MskTarget {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Credentials {
-    /// Kafka client properties, as `--command-config` takes them.
+    /// Kafka client properties, with any certificates and keys inline as PEM: the service opens no file.
     #[schema(value_type = String)]
     pub properties: Secret,
-    /// The stores that the properties name, by the path that they give, in base64. The service opens no file.
-    #[serde(default)]
-    #[schema(value_type = BTreeMap<String, String>)]
-    pub files: BTreeMap<String, Secret>,
 }
 
 /// A cluster to register: of kind `msk` with `msk`, `fleet` with `fleet`, and otherwise `kafka`.

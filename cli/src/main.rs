@@ -5,6 +5,7 @@
 
 mod apply;
 mod audit;
+mod backup;
 mod cluster;
 mod config;
 mod document;
@@ -64,6 +65,8 @@ enum Command {
     Rollout(rollout::Args),
     Audit(audit::Args),
     Token(token::Args),
+    Backup(backup::BackupArgs),
+    Restore(backup::RestoreArgs),
     // Running kafconf itself.
     Serve(serve::Args),
 }
@@ -82,6 +85,8 @@ fn run(command: Command) -> Outcome {
         Command::Rollout(args) => block_on(rollout::run(args)),
         Command::Audit(args) => block_on(audit::run(args)),
         Command::Token(args) => block_on(token::run(args)),
+        Command::Backup(args) => block_on(backup::backup(args)),
+        Command::Restore(args) => block_on(backup::restore(args)),
         // Running kafconf itself.
         Command::Serve(args) => block_on_all_cores(serve::run(args)),
     }

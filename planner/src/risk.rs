@@ -56,8 +56,6 @@ pub enum BlockerCode {
     Lockout,
     /// Neither Kafka nor an agent answers on a node.
     NodeUnreachable,
-    /// A node whose file has to change has no agent that answers.
-    AgentMissing,
     /// An ACL hides partitions.
     HiddenPartitions,
     /// A call that the plan depends on failed or was refused.
@@ -179,7 +177,6 @@ impl fmt::Display for BlockerCode {
             Self::UnsupportedChange => "unsupported-change",
             Self::Lockout => "lockout",
             Self::NodeUnreachable => "node-unreachable",
-            Self::AgentMissing => "agent-missing",
             Self::HiddenPartitions => "hidden-partitions",
             Self::CannotObserve => "cannot-observe",
             Self::OverridesDropped => "overrides-dropped",

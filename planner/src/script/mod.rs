@@ -1,0 +1,351 @@
+//! Works out the steps from a cluster's present state to a goal, by playing them through on a model.
+//!
+//! The same function plans a change, its rollback, and the rest of a rollout that has been interrupted.
+
+mod change;
+mod course;
+mod steps;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kafconf_validator::{Settings, catalog};
+
+use self::course::{Course, Round};
+use crate::goal::{Goal, Want};
+use crate::model::Model;
+use crate::setting::Setting;
+use crate::{
+    Blocker, BlockerCode, Change, Edit, Method, Node, NodeId, Observation, Phase, Process, RolloutOptions, Step,
+    StepKind, keys, order, words,
+};
+
+/// What shapes a script besides its goal.
+pub struct Terms<'a> {
+    pub options: RolloutOptions,
+    /// Nodes that a rollout has seen fail.
+    pub failed: &'a BTreeSet<NodeId>,
+    pub pinned: &'a Settings,
+    /// Earlier steps of this rollout have changed the cluster, so there is something to bake.
+    pub resumed: bool,
+}
+
+#[derive(Default)]
+pub struct Script {
+    pub changes: Vec<Change>,
+    /// The changes again, one for each value that nodes have now.
+    pub variants: Vec<Change>,
+    pub steps: Vec<Step>,
+    pub blockers: Vec<Blocker>,
+    /// The pinned overrides once the script has run.
+    pub pinned: Settings,
+}
+
+pub fn write(goal: &Goal, model: &Model, observation: &Observation, terms: &Terms) -> Script {
+    let watched = keys::THREAD_COUNTS.into_iter().chain(keys::TIMES_WITH_SYNONYMS);
+    let all_keys = goal.keys().chain(terms.pinned.keys()).map(String::as_str).chain(watched);
+    let mut writer = Writer {
+        goal,
+        observation,
+        terms,
+        settings: all_keys.map(|key| (key, model.setting(key))).collect(),
+        phases: BTreeMap::new(),
+        everyone: observation.nodes.iter().map(|node| node.id).collect(),
+        script: Script { pinned: terms.pinned.clone(), ..Script::default() },
+        waves: 0,
+    };
+    writer.find_changes();
+    writer.repair();
+    writer.guard_times(model);
+    writer.live(Phase::Prepare, None, "a lower minimum makes the restarts that follow safer");
+    writer.live(Phase::Live, writer.canary(), "Kafka takes it without a restart");
+    writer.restart(Phase::Live, Phase::Restart);
+    writer.commit();
+    writer.release_pins();
+    let mut script = writer.script;
+    if !script.steps.is_empty() {
+        script.steps.push(verification(observation));
+    }
+    script
+}
+
+/// The last step of every rollout that has any.
+pub fn verification(observation: &Observation) -> Step {
+    let everyone = observation.nodes.iter().map(|node| node.id).collect();
+    let reason = "a change counts as applied once every node runs it and serves";
+    Step::new(StepKind::Verify, Phase::Verify, everyone, "read every value back".to_owned(), reason)
+}
+
+struct Writer<'a> {
+    goal: &'a Goal,
+    observation: &'a Observation,
+    terms: &'a Terms<'a>,
+    /// Each key as it will be after the steps so far.
+    settings: BTreeMap<&'a str, Setting>,
+    /// The keys that change, and when.
+    phases: BTreeMap<&'a str, Phase>,
+    everyone: Vec<NodeId>,
+    script: Script,
+    waves: u32,
+}
+
+impl<'a> Writer<'a> {
+    fn find_changes(&mut self) {
+        for (key, want) in self.goal {
+            let Some(pending) = change::find(&self.settings[key.as_str()], want) else { continue };
+            if pending.change.method == Method::Unsupported {
+                let message = format!("{key} cannot change here: {}", pending.change.notes[0]);
+                let nodes = pending.change.nodes.clone();
+                self.script.blockers.push(Blocker { nodes, ..Blocker::new(BlockerCode::UnsupportedChange, message) });
+            } else {
+                self.phases.insert(key, pending.phase);
+            }
+            self.script.changes.push(pending.change);
+            self.script.variants.extend(pending.variants);
+        }
+    }
+
+    /// The courses of the keys that change in these phases, from where those keys are now.
+    fn courses(&self, phases: &[Phase], canary: Option<NodeId>) -> Vec<(&'a str, &'a Want, Course)> {
+        let keys = self.phases.iter().filter(|(_, phase)| phases.contains(phase));
+        keys.filter_map(|(key, _)| {
+            let want = self.goal.get(*key)?;
+            Some((*key, want, Course::chart(self.settings.get(key)?, want, canary).ok()?))
+        })
+        .collect()
+    }
+
+    /// Moves one node's file along these courses.
+    fn move_files(&mut self, node: NodeId, courses: &[(&'a str, &Want, Course)]) -> Vec<Edit> {
+        let edits = courses.iter().filter_map(|(key, _, course)| {
+            let setting = self.settings.get_mut(key)?;
+            let index = setting.slots.iter().position(|slot| slot.node == node)?;
+            course.move_file(setting, index)
+        });
+        edits.collect()
+    }
+
+    /// Starts the nodes that are down, and restarts the unwell ones whose file changes.
+    fn repair(&mut self) {
+        let observation = self.observation;
+        let mut courses = self.courses(&[Phase::Prepare, Phase::Live], None);
+        // A silent node's own overrides cannot be read, so its thread counts stay unless they are a trap already.
+        courses.retain(|(key, ..)| {
+            let setting = &self.settings[key];
+            !keys::is_thread_count(key) || setting.slots.iter().any(|slot| setting.traps(slot))
+        });
+        let sighted = observation.brokers().any(|node| node.answers);
+        let mut stopped_wave = None;
+        let mut candidates: Vec<&Node> = observation.nodes.iter().filter(|node| node.agent_answers).collect();
+        candidates.sort_by_key(|node| (!node.is_stopped(), !node.controller));
+        for node in candidates {
+            let failed = self.terms.failed.contains(&node.id) && observation.unreadiness(node).is_some();
+            let silent = sighted && !observation.is_up(node) && node.process() == Some(Process::Running);
+            let stale = |(key, want, _): &(&str, &Want, Course)| {
+                let setting = &self.settings[key];
+                setting.acting().any(|slot| slot.node == node.id && setting.running(slot) != setting.wanted(slot, want))
+            };
+            let (verb, reason, wave) = if node.is_stopped() {
+                ("start", "it is down, so it goes first", *stopped_wave.get_or_insert_with(|| self.next_wave()))
+            } else if (failed || silent) && !node.is_recovering() && courses.iter().any(stale) {
+                ("restart", "it is not ready, so it goes first", self.next_wave())
+            } else {
+                continue;
+            };
+            let edits = self.move_files(node.id, &courses);
+            self.push_restart(steps::restart(node.id, edits, Phase::Repair, wave, verb, reason));
+        }
+    }
+
+    /// Holds times that files give in hours or minutes as `.ms` overrides, where brokers would otherwise lose them.
+    fn guard_times(&mut self, model: &Model) {
+        let is_log_key = |key: &str| catalog::topic_key(key).is_some();
+        let restarts = self.script.changes.iter().any(|change| change.method == Method::Restart);
+        let exposed = self.phases.keys().any(|key| is_log_key(key))
+            || (restarts && model.overridden().into_iter().any(is_log_key));
+        let mut round = Round::default();
+        for key in keys::TIMES_WITH_SYNONYMS.into_iter().filter(|_| exposed) {
+            let Some(setting) = self.settings.get_mut(key).filter(|setting| setting.cluster.is_none()) else {
+                continue;
+            };
+            let bare = || setting.slots.iter().filter(|slot| slot.broker && slot.own.is_none());
+            let fragile = bare().filter(|slot| slot.fragile || (slot.fragile_base && slot.written.is_none()));
+            let held: Vec<(NodeId, String)> =
+                fragile.filter_map(|slot| Some((slot.node, setting.start(slot)?.to_owned()))).collect();
+            let Some((_, value)) = held.first() else { continue };
+            if bare().all(|slot| setting.start(slot) == Some(value)) {
+                round.cluster.push(Edit { node: None, key: key.to_owned(), value: Some(value.clone()) });
+                self.script.pinned.insert(key.to_owned(), value.clone());
+                setting.cluster = Some(value.clone());
+                continue;
+            }
+            for (node, value) in held {
+                round.sets.push(Edit { node: Some(node), key: key.to_owned(), value: Some(value.clone()) });
+                setting
+                    .slots
+                    .iter_mut()
+                    .filter(|slot| slot.node == node)
+                    .for_each(|slot| slot.own = Some(value.clone()));
+            }
+        }
+        // One broker must get all of its times in one request, or the first would make it forget the others.
+        if !round.sets.is_empty() {
+            let nodes: BTreeSet<Option<NodeId>> = round.sets.iter().map(|edit| edit.node).collect();
+            for (edit, node) in round.cluster.iter().flat_map(|edit| nodes.iter().map(move |node| (edit, *node))) {
+                let slots = self.settings.get_mut(edit.key.as_str()).into_iter().flat_map(|setting| &mut setting.slots);
+                for slot in slots.filter(|slot| Some(slot.node) == node && slot.own.is_none()) {
+                    slot.own.clone_from(&edit.value);
+                    round.sets.push(Edit { node, ..edit.clone() });
+                }
+            }
+        }
+        let reason = "brokers before 3.9 can forget a time given in hours or minutes when another log setting changes";
+        self.push_rounds(vec![round], Phase::Prepare, reason);
+    }
+
+    /// The broker that takes live changes first.
+    fn canary(&self) -> Option<NodeId> {
+        let brokers = || self.observation.brokers();
+        let canary = brokers().min_by_key(|node| (Some(node.id) == self.observation.active_controller, node.id));
+        canary.map(|node| node.id).filter(|_| self.terms.options.bake_seconds > 0 && brokers().count() > 1)
+    }
+
+    fn live(&mut self, phase: Phase, canary: Option<NodeId>, reason: &str) {
+        let mut courses = self.courses(&[phase], canary);
+        courses.retain(|(.., course)| course.live);
+        let mut first = Round::default();
+        for (key, want, course) in courses.iter().filter(|(.., course)| course.canary) {
+            if let (Some(setting), Some(node)) = (self.settings.get_mut(key), canary) {
+                first.join(course.first_step(setting, want, node));
+            }
+        }
+        if !first.is_empty() {
+            self.push_rounds(vec![first], phase, "one broker goes first, as a canary");
+            self.bake(phase, canary.into_iter().collect(), "the canary must stay healthy before the others follow");
+        }
+        self.finish(&courses, phase, reason);
+    }
+
+    /// Takes these courses to their ends, with the rounds of all keys side by side.
+    fn finish(&mut self, courses: &[(&'a str, &Want, Course)], phase: Phase, reason: &str) {
+        let mut merged: Vec<Round> = Vec::new();
+        for (key, _, course) in courses {
+            let Some(setting) = self.settings.get_mut(key) else { continue };
+            for (number, round) in course.rounds(setting).into_iter().enumerate() {
+                match merged.get_mut(number) {
+                    Some(together) => together.join(round),
+                    None => merged.push(round),
+                }
+            }
+            match course.end.cluster.clone().filter(|_| course.pins) {
+                Some(value) => self.script.pinned.insert((*key).to_owned(), value),
+                None => self.script.pinned.remove(*key),
+            };
+        }
+        self.push_rounds(merged, phase, reason);
+    }
+
+    /// Restarts the nodes that the keys of `of` need it of, and then puts those keys' overrides in order.
+    fn restart(&mut self, of: Phase, phase: Phase) {
+        let mut courses = self.courses(&[of], None);
+        let needs = |(key, want, course): &(&str, &Want, Course)| -> Vec<NodeId> {
+            course.restarts(&self.settings[key], want).map(|slot| slot.node).collect()
+        };
+        courses.retain(|entry| !entry.2.live || !needs(entry).is_empty());
+        let pool: BTreeSet<NodeId> = courses.iter().flat_map(needs).collect();
+        // A live course has its own turn; here it only reaches the nodes that take no override.
+        let by_file: Vec<_> = courses.extract_if(.., |(.., course)| !course.live).collect();
+        let waves = order::foresee(self.observation, pool, self.terms.options.max_parallel);
+        let last = waves.len().saturating_sub(1);
+        for (number, nodes) in waves.into_iter().enumerate() {
+            let wave = self.next_wave();
+            for &node in &nodes {
+                let mut edits = self.move_files(node, &by_file);
+                edits.extend(self.move_files(node, &courses));
+                let reason = order::reason(self.observation, node, number == 0 && last > 0, nodes.len());
+                self.push_restart(steps::restart(node, edits, phase, wave, "restart", reason));
+            }
+            if number == 0 && last > 0 {
+                self.bake(phase, nodes, "the canary must stay healthy before the others follow");
+            }
+        }
+        self.finish(&by_file, phase, "the nodes now run the value from their files");
+    }
+
+    /// After a bake, makes the changes that cannot be undone and raises the minimum ISR.
+    fn commit(&mut self) {
+        let late = self.phases.values().any(|phase| *phase == Phase::Commit);
+        if late && (self.terms.resumed || !self.script.steps.is_empty()) {
+            let reason = "what follows cannot be undone, or leaves less room for failure";
+            self.bake(Phase::Restart, self.everyone.clone(), reason);
+        }
+        self.restart(Phase::Commit, Phase::Commit);
+        self.live(Phase::Commit, None, "it comes last, and no canary could protect against it");
+    }
+
+    /// Deletes the pinned overrides that every node's file now gives anyway, if there is other work to do.
+    fn release_pins(&mut self) {
+        let mut round = Round::default();
+        let busy = !self.script.steps.is_empty();
+        self.script.pinned.retain(|key, value| {
+            let Some(setting) = self.settings.get(key.as_str()) else { return true };
+            let value = Some(value.as_str());
+            if matches!(self.goal.get(key), Some(Want::Value(_))) || setting.cluster.as_deref() != value {
+                return false;
+            }
+            let given = setting.slots.iter().all(|slot| {
+                setting.start(slot) == value && setting.file(slot) == value && !slot.fragile && !slot.fragile_base
+            });
+            let releases = busy && given && !setting.cluster_only;
+            round.deletes.extend(releases.then(|| Edit { node: None, key: key.clone(), value: None }));
+            !releases
+        });
+        let mut steps = steps::of_round(round, Phase::Verify, &self.everyone, false, "");
+        steps.iter_mut().for_each(|step| step.reason = "every node's file now gives this value".to_owned());
+        self.script.steps.extend(steps);
+    }
+
+    fn push_rounds(&mut self, rounds: Vec<Round>, phase: Phase, reason: &str) {
+        for (number, round) in rounds.into_iter().enumerate() {
+            let reason = if number == 0 { reason } else { "a thread count can at most halve or double at a time" };
+            self.script.steps.extend(steps::of_round(round, phase, &self.everyone, number == 0, reason));
+        }
+    }
+
+    fn push_restart(&mut self, step: Step) {
+        let node = step.nodes[0];
+        for setting in self.settings.values_mut() {
+            setting.restart(node);
+            let Some(slot) = setting.slots.iter().find(|slot| slot.node == node && setting.traps(slot)) else {
+                continue;
+            };
+            let start = format!("{} has an override", setting.key);
+            match self.script.blockers.iter_mut().find(|blocker| blocker.message.starts_with(&start)) {
+                Some(blocker) => blocker.nodes.push(node),
+                None => {
+                    let message = format!(
+                        "{start} that is not within half and double of {}, the value in node {node}'s file. At its next \
+                         start the node would drop every override, retention included. Set the key in this revision, \
+                         which moves the files and the overrides together",
+                        words::value(&setting.key, setting.file(slot)),
+                    );
+                    self.script
+                        .blockers
+                        .push(Blocker { nodes: vec![node], ..Blocker::new(BlockerCode::OverridesDropped, message) });
+                }
+            }
+        }
+        self.script.steps.push(step);
+    }
+
+    fn bake(&mut self, phase: Phase, nodes: Vec<NodeId>, reason: &str) {
+        let seconds = self.terms.options.bake_seconds;
+        if seconds > 0 && self.script.steps.last().is_none_or(|step| step.kind != StepKind::Bake) {
+            self.script.steps.push(steps::bake(phase, nodes, seconds, reason));
+        }
+    }
+
+    fn next_wave(&mut self) -> u32 {
+        self.waves += 1;
+        self.waves
+    }
+}

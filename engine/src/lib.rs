@@ -13,11 +13,14 @@ mod input;
 mod keys;
 mod local_fleet;
 mod overview;
+mod rollout;
 mod tokens;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
+use kafconf_planner::Patience;
 pub use kafconf_registry::{ClusterRecord, Error as RegistryError, Location, Order, Registry, Revision};
 
 pub use crate::caller::Caller;
@@ -35,11 +38,13 @@ pub struct Engine {
     keys: Arc<Keys>,
     /// This process runs the bundled fleet.
     local_fleet: Arc<AtomicBool>,
+    rollouts: Arc<rollout::Runtime>,
 }
 
 impl Engine {
-    pub fn new(registry: Registry, keys: Keys) -> Self {
-        Self { registry, keys: Arc::new(keys), local_fleet: Arc::default() }
+    pub fn new(registry: Registry, keys: Keys, patience: Patience, drift_interval: Duration) -> Self {
+        let rollouts = Arc::new(rollout::Runtime::new(patience, drift_interval));
+        Self { registry, keys: Arc::new(keys), local_fleet: Arc::default(), rollouts }
     }
 
     /// Fails if the database cannot be used now.

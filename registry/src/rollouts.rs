@@ -23,6 +23,10 @@ impl Reader {
         sql("SELECT rollout, work FROM rollouts WHERE unfinished = 1").all(&mut self.connection, execution).await
     }
 
+    pub async fn unfinished_rollout_ids(&mut self) -> Result<Vec<String>> {
+        sql("SELECT id FROM rollouts WHERE unfinished = 1").all(&mut self.connection, |row| row.get("id")).await
+    }
+
     pub async fn rollout_by_key(&mut self, cluster: &str, idempotency_key: &str) -> Result<Option<Rollout>> {
         sql("SELECT r.rollout FROM idempotency_keys k JOIN rollouts r ON r.id = k.rollout
              WHERE k.cluster = $1 AND k.key = $2")

@@ -140,7 +140,7 @@ async fn open_engine(args: &ServiceArgs, production: &ProductionArgs) -> Result<
         tracing::warn!("this replica has a key of its own; give all replicas the same --key-file");
     }
     let patience = Patience { fail_after: args.fail_after, pause_after: args.pause_after };
-    Ok(Engine::new(registry, keys))
+    Ok(Engine::new(registry, keys, patience, args.drift_interval))
 }
 
 /// The first admin token, and its file if it has one.

@@ -1,0 +1,60 @@
+//! One tick of a rollout over the admin protocol: observe, let the planner decide, store, and only then act.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use kafconf_admin::Admin;
+use kafconf_planner::{Action, Execution, Next, Reply, Work};
+use kafconf_registry::now;
+use tokio::time::Instant;
+
+use super::Run;
+use crate::{Engine, Result};
+
+/// A look that took longer than this says too little about the present to act on.
+const STALE_LOOK: Duration = Duration::from_secs(30);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(3);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+impl Engine {
+    pub(super) async fn tick_kafka(&self, run: &mut Run) -> Result<Duration> {
+        let Execution { rollout, work: Work::Kafka(progress) } = &mut run.execution else { return Ok(LONGEST_PAUSE) };
+        let began = Instant::now();
+        let observation = self.observe(&run.cluster, progress.depth(rollout, now()), &[]).await?;
+        let look = began.elapsed();
+        if look > STALE_LOOK {
+            tracing::warn!(?look, "discarding a look at the cluster that took too long");
+            return Ok(LONGEST_PAUSE);
+        }
+        let next = progress.advance(rollout, &observation, now(), self.rollouts.patience);
+        // Most waits are over in milliseconds, and the rest in many seconds. Looking takes at most half of the time.
+        let last_event =
+            rollout.steps.iter().filter_map(|step| step.started_at).chain(rollout.events.last().map(|e| e.at)).max();
+        let waited = last_event.and_then(|at| Duration::try_from(now().duration_since(at)).ok()).unwrap_or_default();
+        let pause = (waited / 40).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).max(look.min(LONGEST_PAUSE).min(waited));
+        run.save().await?;
+
+        let Next::Act(action) = next else { return Ok(if next == Next::Wait { pause } else { Duration::ZERO }) };
+        let admin = self.admin(&run.cluster)?;
+        run.require_lead()?;
+        let reply = perform(&admin, &action).await;
+        if let Execution { rollout, work: Work::Kafka(progress) } = &mut run.execution {
+            progress.report(rollout, &action, reply, now());
+        }
+        run.save().await?;
+        Ok(Duration::ZERO)
+    }
+}
+
+async fn perform(admin: &Admin, action: &Action) -> Reply {
+    let results = match action {
+        Action::Validate(alterations) => join_all(alterations.iter().map(|each| admin.alter(each, true))).await,
+        Action::Alter(alterations) => join_all(alterations.iter().map(|each| admin.alter(each, false))).await,
+        Action::ElectPreferred(partitions) => vec![admin.elect_preferred(partitions).await],
+    };
+    match results.into_iter().filter_map(Result::err).max_by_key(kafconf_admin::Error::is_refusal) {
+        None => Reply::Accepted,
+        Some(error) if error.is_refusal() => Reply::Refused(error.to_string()),
+        Some(error) => Reply::Lost(error.to_string()),
+    }
+}

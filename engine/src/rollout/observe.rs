@@ -1,0 +1,109 @@
+//! Puts the agents' reports and Kafka's own answers together into one observation.
+
+use std::sync::Arc;
+
+use kafconf_admin::{Admin, Known, Security};
+use kafconf_planner::{Depth, Gap, Node, Observation, Plan, hazards};
+use kafconf_registry::{ClusterRecord, now};
+
+use super::lock;
+use crate::{Engine, Error, Result};
+
+/// A client, and the settings that it was made from.
+pub(super) struct Connection {
+    bootstrap: Vec<String>,
+    sealed_credentials: Option<Vec<u8>>,
+    admin: Arc<Admin>,
+}
+
+impl Engine {
+    /// A fresh look through the admin protocol, and through the agents if there are any.
+    pub(crate) async fn observe(
+        &self,
+        cluster: &ClusterRecord,
+        depth: Depth,
+        topic_keys: &[&str],
+    ) -> Result<Observation> {
+        // The agents come first, so that Kafka's answers are never older than a report of a restart.
+        let sightings = self.registry.agents(&cluster.info.name).await?;
+        let inventory: Vec<_> = sightings.iter().map(|seen| Known::from_base(seen.node, &seen.report.base)).collect();
+        let mut observation = self.admin(cluster)?.observe(&inventory, depth, topic_keys).await;
+        if let Some((expected, found)) = cluster.kafka_cluster_id.as_ref().zip(observation.cluster_id.clone())
+            && *expected != found
+        {
+            let message = format!(
+                "its addresses now lead to the Kafka cluster {found}, not to {expected}. Correct them with `kafconf \
+                 cluster set`, or remove the cluster and add it again"
+            );
+            return Ok(Observation { gaps: vec![Gap { denied: true, message }], ..Observation::empty(depth) });
+        }
+        for (seen, known) in sightings.into_iter().zip(inventory) {
+            let nodes = &mut observation.nodes;
+            let index = nodes.binary_search_by_key(&known.id, |node| node.id).unwrap_or_else(|index| {
+                nodes.insert(
+                    index,
+                    Node { id: known.id, broker: known.broker, controller: known.controller, ..Node::default() },
+                );
+                index
+            });
+            nodes[index].agent_answers = seen.is_fresh();
+            nodes[index].agent = Some(seen.report);
+        }
+        Ok(observation)
+    }
+
+    /// As [`Self::observe`], but fails if neither a node nor an agent answers.
+    pub(crate) async fn reach(
+        &self,
+        cluster: &ClusterRecord,
+        depth: Depth,
+        topic_keys: &[&str],
+    ) -> Result<Observation> {
+        let observation = self.observe(cluster, depth, topic_keys).await?;
+        if observation.nodes.iter().any(|node| node.answers || node.agent_answers) {
+            return Ok(observation);
+        }
+        let gap = observation.gaps.first().map(|gap| gap.message.as_str());
+        let why = gap.or(observation.nodes.iter().find_map(|node| node.silence.as_deref()));
+        let why = why.unwrap_or("no agent has reported yet; start `kafconf agent` on each node");
+        Err(Error::ClusterUnreachable(format!("cannot reach cluster `{}`: {why}", cluster.info.name)))
+    }
+
+    /// Measures what a shorter retention would delete. A plan is still of use without that, so a failure is a note.
+    pub(crate) async fn add_exposure(&self, cluster: &ClusterRecord, observation: &Observation, plan: &mut Plan) {
+        let cuts = hazards::retention_cuts(&plan.changes, observation);
+        let Some(admin) = self.admin(cluster).ok().filter(|_| !cuts.is_empty()) else { return };
+        match admin.exposure(observation, &cuts, now().as_millisecond()).await {
+            Ok(exposure) => hazards::add_exposure(&mut plan.risks, exposure),
+            Err(error) => plan.notes.push(format!("the records that would go could not be counted: {error}")),
+        }
+    }
+
+    /// Remembers which Kafka cluster this is, so that no other can take its place unnoticed.
+    pub(super) async fn pin_cluster_id(&self, cluster: &ClusterRecord, id: Option<&str>) -> Result<()> {
+        let Some(id) = id.filter(|_| cluster.kafka_cluster_id.is_none()) else { return Ok(()) };
+        let mut transaction = self.registry.write().await?;
+        transaction.pin_kafka_cluster_id(&cluster.info.name, id).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// The cluster's client, which keeps its connections open between looks.
+    pub(super) fn admin(&self, cluster: &ClusterRecord) -> Result<Arc<Admin>> {
+        let (bootstrap, sealed_credentials) = (cluster.info.bootstrap.clone(), cluster.sealed_credentials.clone());
+        let mut connections = lock(&self.rollouts.connections);
+        let is_current =
+            |held: &&Connection| held.bootstrap == bootstrap && held.sealed_credentials == sealed_credentials;
+        if let Some(held) = connections.get(&cluster.info.uid).filter(is_current) {
+            return Ok(held.admin.clone());
+        }
+        let unusable = |error: &dyn std::fmt::Display| {
+            Error::ClusterUnreachable(format!("cannot connect to cluster `{}`: {error}", cluster.info.name))
+        };
+        let security = self.credentials(cluster)?.map(|credentials| Security::parse(credentials.properties.expose()));
+        let security = security.transpose().map_err(|error| unusable(&error))?.unwrap_or_default();
+        let admin = Arc::new(Admin::new(bootstrap.clone(), security).map_err(|error| unusable(&error))?);
+        connections
+            .insert(cluster.info.uid.clone(), Connection { bootstrap, sealed_credentials, admin: admin.clone() });
+        Ok(admin)
+    }
+}

@@ -1,0 +1,155 @@
+//! Plans for a revision, for unsaved text and for a rollback. Nothing here writes.
+
+use kafconf_openapi::{Document, PlanRequest, Role};
+use kafconf_planner::{Plan, RevisionRef, RolloutOptions, Target};
+use kafconf_registry::{ClusterRecord, Revision};
+use kafconf_validator::{Options, Validated};
+
+use super::backend::Planned;
+use crate::input::{check_name, check_text, document_bytes, examine};
+use crate::{Caller, Engine, Error, Result};
+
+const SOURCE_CHARS: usize = 256;
+const LONGEST_BAKE_SECONDS: u32 = 7 * 24 * 3600;
+
+/// What a request asks to have running.
+pub(super) enum Aim {
+    Stored(RevisionRef, Target),
+    Unsaved(Box<Validated>, Target),
+    /// The state before kafconf.
+    Origin,
+}
+
+impl Aim {
+    fn stored(revision: &Revision) -> Self {
+        let info = &revision.info;
+        let target =
+            Target { text: revision.text.clone(), platform: info.platform, kafka_version: info.kafka_version.clone() };
+        Self::Stored(RevisionRef { configuration: info.name.clone(), revision: info.revision }, target)
+    }
+
+    pub fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Stored(_, target) | Self::Unsaved(_, target) => Some(target),
+            Self::Origin => None,
+        }
+    }
+
+    pub fn hash(&self) -> String {
+        self.target().map(Target::hash).unwrap_or_default()
+    }
+}
+
+impl Engine {
+    pub async fn plan(&self, caller: &Caller, cluster: &str, request: PlanRequest) -> Result<Plan> {
+        let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
+        let options = options(request.bake_seconds, request.max_parallel)?;
+        check_source(request.source.as_deref())?;
+        let aim = match self.aim(&cluster, &request.configuration, request.revision, request.document).await {
+            Err(Error::Invalid(findings)) => return Ok(Plan { findings, ..Plan::default() }),
+            aim => aim?,
+        };
+        let mut plan = self.plan_aim(&cluster, &aim, options).await?.plan;
+        let running =
+            self.registry.read().await?.unfinished_execution(&cluster.info.name).await?.map(|run| run.rollout);
+        if let Some(source) = &request.source {
+            let is_ours = running.as_ref().is_some_and(|rollout| rollout.source.as_ref() == Some(source));
+            plan.pending = is_ours || cluster.ledger.is_pending(source, &aim.hash());
+            plan.superseded = cluster.ledger.is_superseded(source);
+        }
+        plan.notes.extend(
+            running.map(|rollout| format!("rollout {} holds the cluster, and may change this plan", rollout.id)),
+        );
+        Ok(plan)
+    }
+
+    pub async fn plan_rollback(&self, caller: &Caller, cluster: &str) -> Result<Plan> {
+        let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
+        let aim = self.rollback_aim(&cluster).await?;
+        Ok(self.plan_aim(&cluster, &aim, RolloutOptions::default()).await?.plan)
+    }
+
+    pub(super) async fn plan_aim(
+        &self,
+        cluster: &ClusterRecord,
+        aim: &Aim,
+        options: RolloutOptions,
+    ) -> Result<Planned> {
+        let mut planned = self.plan_on(cluster, aim.target(), options).await?;
+        if let Aim::Stored(revision, _) = aim {
+            planned.plan.target = Some(revision.clone());
+        }
+        Ok(planned)
+    }
+
+    pub(super) async fn aim(
+        &self,
+        cluster: &ClusterRecord,
+        name: &str,
+        revision: Option<u64>,
+        document: Document,
+    ) -> Result<Aim> {
+        check_name(name)?;
+        if !document.has_properties() {
+            if document.platform.is_some() || document.kafka_version.is_some() {
+                let message = "a stored revision has its own platform and version; give them only with properties";
+                return Err(Error::bad_request(message));
+            }
+            return Ok(Aim::stored(&*self.find_revision(name, revision).await?));
+        }
+        if revision.is_some() {
+            return Err(Error::bad_request("give `revision` or `properties`, not both"));
+        }
+        let inherited = match self.registry.latest_revision(name).await? {
+            Some(latest) => (latest.info.platform, latest.info.kafka_version.clone()),
+            None => self.cluster_terms(cluster).await?,
+        };
+        let options = Options::shared(
+            document.platform.unwrap_or(inherited.0),
+            document.kafka_version.clone().unwrap_or(inherited.1),
+        );
+        let validated = examine(document, move |document| {
+            let bytes = document_bytes(document, &options)?;
+            kafconf_validator::validate(bytes, options.platform, options.kafka_version).map_err(Error::Invalid)
+        })
+        .await?;
+        let (platform, kafka_version) = (validated.platform(), validated.kafka_version().clone());
+        let target = Target { text: validated.bytes().to_vec(), platform, kafka_version };
+        Ok(Aim::Unsaved(Box::new(validated), target))
+    }
+
+    /// The applied revision if the cluster is not on it, and otherwise whatever came before.
+    pub(super) async fn rollback_aim(&self, cluster: &ClusterRecord) -> Result<Aim> {
+        let (name, ledger) = (&cluster.info.name, &cluster.ledger);
+        if ledger.applied().is_none() && !ledger.unfinished {
+            return Err(Error::conflict(
+                "nothing-to-roll-back",
+                format!("no revision is applied on `{name}`, so there is nothing to undo"),
+            ));
+        }
+        let converged = !ledger.unfinished && self.drift_of(cluster).await?.drift.is_empty();
+        let Some(success) = ledger.rollback_target(converged) else { return Ok(Aim::Origin) };
+        let RevisionRef { configuration, revision } = &success.revision;
+        let found = self.registry.read().await?.revision(configuration, Some(*revision)).await?;
+        found.map(|revision| Aim::stored(&revision)).filter(|aim| aim.hash() == success.hash).ok_or_else(|| {
+            let message =
+                format!("`{name}` ran {} before, which has been deleted; apply another revision", success.revision);
+            Error::conflict("rollback-target-deleted", message)
+        })
+    }
+}
+
+pub(super) fn options(bake_seconds: Option<u32>, max_parallel: Option<u32>) -> Result<RolloutOptions> {
+    let usual = RolloutOptions::default();
+    match (bake_seconds.unwrap_or(usual.bake_seconds), max_parallel.unwrap_or(usual.max_parallel)) {
+        (_, 0) => Err(Error::bad_request("`max_parallel` must be at least 1")),
+        (bake_seconds, _) if bake_seconds > LONGEST_BAKE_SECONDS => {
+            Err(Error::bad_request("a bake is limited to 7 days"))
+        }
+        (bake_seconds, max_parallel) => Ok(RolloutOptions { bake_seconds, max_parallel, ..usual }),
+    }
+}
+
+pub(super) fn check_source(source: Option<&str>) -> Result<()> {
+    check_text("source", source, SOURCE_CHARS)
+}

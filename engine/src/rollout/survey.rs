@@ -1,0 +1,114 @@
+//! Use cases that only look at a cluster: status, drift, values, record lives and import.
+
+use futures_util::{StreamExt, stream};
+use kafconf_openapi::Role;
+use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, Observation, RecordLife, ValueGrid, survey};
+use kafconf_registry::{ClusterRecord, now};
+use kafconf_validator::{KafkaVersion, Platform, Settings};
+
+use super::lock;
+use crate::{Caller, Engine, Error, Result};
+
+/// How many clusters the timer looks at together.
+const AT_ONCE: usize = 8;
+
+impl Engine {
+    /// From a fresh look. A cluster that cannot be reached has a status too, which says so.
+    pub async fn cluster_status(&self, caller: &Caller, cluster: &str) -> Result<ClusterStatus> {
+        self.status_of(&self.cluster_record(caller, Role::Viewer, cluster).await?).await
+    }
+
+    /// From this replica's last look, if it has had one.
+    pub fn last_status(&self, cluster: &str) -> Option<ClusterStatus> {
+        lock(&self.rollouts.statuses).get(cluster).cloned()
+    }
+
+    pub async fn drift(&self, caller: &Caller, cluster: &str) -> Result<DriftReport> {
+        self.drift_of(&self.cluster_record(caller, Role::Viewer, cluster).await?).await
+    }
+
+    pub async fn values(&self, caller: &Caller, cluster: &str) -> Result<ValueGrid> {
+        let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
+        Ok(survey::values(&self.applied_settings(&cluster).await?, &self.survey(&cluster, Depth::Nodes, true).await?))
+    }
+
+    pub async fn record_lives(&self, caller: &Caller, cluster: &str) -> Result<Vec<RecordLife>> {
+        let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
+        Ok(kafconf_planner::record_lives(&self.survey(&cluster, Depth::Partitions, true).await?))
+    }
+
+    /// What the cluster runs, with the platform and version for a configuration of it. Every broker must answer.
+    pub async fn read_import(&self, caller: &Caller, cluster: &str) -> Result<(Import, Platform, KafkaVersion)> {
+        let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
+        let observation = self.survey(&cluster, Depth::Partitions, true).await?;
+        if let Some(node) = observation.brokers().find(|node| node.config.is_none()) {
+            let why = node.silence.as_ref().or(observation.gaps.first().map(|gap| &gap.message));
+            let why = why.map_or("it does not answer", String::as_str);
+            return Err(Error::ClusterUnreachable(format!("cannot read the settings of node {}: {why}", node.id)));
+        }
+        let (platform, version) = self.cluster_terms(&cluster).await?;
+        Ok((survey::import(&observation), platform, version))
+    }
+
+    pub(super) async fn drift_of(&self, cluster: &ClusterRecord) -> Result<DriftReport> {
+        let applied = self.applied_settings(cluster).await?;
+        Ok(survey::drift(&applied, &self.survey(cluster, Depth::Nodes, true).await?, now()))
+    }
+
+    /// Looks at every cluster now and then, so that lists and metrics show drift that nobody has asked about.
+    pub(super) async fn survey_on_timer(&self) {
+        loop {
+            let clusters = async { self.registry.read().await?.clusters().await };
+            if let Ok(clusters) = clusters.await {
+                lock(&self.rollouts.statuses)
+                    .retain(|name, _| clusters.iter().any(|cluster| cluster.info.name == *name));
+                lock(&self.rollouts.connections)
+                    .retain(|uid, _| clusters.iter().any(|cluster| cluster.info.uid == *uid));
+                stream::iter(&clusters).for_each_concurrent(AT_ONCE, |cluster| self.refresh_status(cluster)).await;
+            }
+            tokio::time::sleep(self.rollouts.drift_interval).await;
+        }
+    }
+
+    pub(super) async fn refresh_status(&self, cluster: &ClusterRecord) {
+        let name = &cluster.info.name;
+        let before = self.last_status(name).map_or(0, |status| status.drifted);
+        let refresh = async {
+            let status = self.status_of(cluster).await?;
+            if status.drifted > before {
+                tracing::warn!(cluster = name, values = status.drifted, "drift; `kafconf drift` shows it");
+            }
+            self.pin_cluster_id(cluster, status.cluster_id.as_deref()).await
+        };
+        if let Err(error) = refresh.await {
+            tracing::warn!(cluster = name, %error, "cannot look at the cluster");
+        }
+    }
+
+    async fn status_of(&self, cluster: &ClusterRecord) -> Result<ClusterStatus> {
+        let name = &cluster.info.name;
+        let idle = self.registry.read().await?.unfinished_execution(name).await?.is_none();
+        let observation = match self.survey(cluster, Depth::Partitions, false).await {
+            Err(error @ (Error::ClusterUnreachable(_) | Error::MissingKey(_))) => {
+                let gap = kafconf_planner::Gap { denied: true, message: error.to_string() };
+                Observation { gaps: vec![gap], ..Observation::empty(Depth::Nodes) }
+            }
+            observation => observation?,
+        };
+        let drift = survey::drift(&self.applied_settings(cluster).await?, &observation, now()).drift;
+        let seen = !observation.nodes.is_empty() && observation.down().is_empty();
+        let status = ClusterStatus {
+            converged: idle && seen && drift.is_empty() && !cluster.ledger.unfinished,
+            // A rollout is meant to move the nodes off the applied revision.
+            drifted: if idle { u32::try_from(drift.len()).unwrap_or(u32::MAX) } else { 0 },
+            ..survey::status(&observation, now())
+        };
+        lock(&self.rollouts.statuses).insert(name.clone(), status.clone());
+        Ok(status)
+    }
+
+    async fn applied_settings(&self, cluster: &ClusterRecord) -> Result<Settings> {
+        let Some(applied) = cluster.ledger.applied() else { return Ok(Settings::new()) };
+        Ok(kafconf_validator::settings(&self.find_revision(&applied.configuration, Some(applied.revision)).await?.text))
+    }
+}

@@ -9,6 +9,7 @@ mod caller;
 mod clusters;
 mod configurations;
 mod error;
+mod import;
 mod input;
 mod keys;
 mod local_fleet;

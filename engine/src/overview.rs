@@ -1,6 +1,10 @@
 //! Clusters as people and monitors see them: what is stored, together with how they are doing.
 
-use kafconf_planner::{ClusterStatus, NodeId, RolloutState};
+use kafconf_openapi::{Cluster, Page, PageQuery, Role, RolloutFilter};
+use kafconf_planner::{ClusterStatus, NodeId, Rollout, RolloutState};
+use kafconf_registry::ClusterRecord;
+
+use crate::{Caller, Engine, Result};
 
 /// What is known of a cluster without asking it.
 #[derive(Clone, Debug)]
@@ -11,4 +15,61 @@ pub struct ClusterHealth {
     pub agents: Vec<(NodeId, bool)>,
     /// From this replica's last look, if it has had one.
     pub status: Option<ClusterStatus>,
+}
+
+impl Engine {
+    /// From a fresh look.
+    pub async fn cluster(&self, caller: &Caller, name: &str) -> Result<Cluster> {
+        let status = self.cluster_status(caller, name).await?;
+        self.with_status(self.cluster_record(caller, Role::Viewer, name).await?, status).await
+    }
+
+    /// By name, each as it was last seen.
+    pub async fn clusters(&self, caller: &Caller, page: &PageQuery) -> Result<Page<Cluster>> {
+        let Page { items: records, next_cursor } = self.cluster_records(caller, page).await?;
+        let mut items = Vec::new();
+        for record in records {
+            let status = self.last_status(&record.info.name).unwrap_or_default();
+            items.push(self.with_status(record, status).await?);
+        }
+        Ok(Page { items, next_cursor })
+    }
+
+    /// Newest first.
+    pub async fn rollouts(&self, caller: &Caller, filter: &RolloutFilter, page: &PageQuery) -> Result<Page<Rollout>> {
+        match &filter.cluster {
+            Some(cluster) => self.cluster_record(caller, Role::Viewer, cluster).await.map(drop)?,
+            None => caller.require(Role::Viewer)?,
+        }
+        Ok(self.registry.read().await?.rollouts(filter, caller.scope(), page).await?)
+    }
+
+    pub async fn cluster_health(&self, caller: &Caller) -> Result<Vec<ClusterHealth>> {
+        caller.require(Role::Viewer)?;
+        let clusters = self.registry.read().await?.clusters().await?;
+        let mut health = Vec::new();
+        for name in clusters.into_iter().map(|cluster| cluster.info.name).filter(|name| caller.sees(name)) {
+            let filter = RolloutFilter { cluster: Some(name.clone()), configuration: None };
+            let latest = self.registry.read().await?.rollouts(&filter, &[], &PageQuery::first(1)).await?;
+            let agents = self.registry.agents(&name).await?;
+            health.push(ClusterHealth {
+                latest_rollout: latest.items.first().map(|rollout| rollout.state),
+                agents: agents.iter().map(|agent| (agent.node, agent.is_fresh())).collect(),
+                status: self.last_status(&name),
+                name,
+            });
+        }
+        Ok(health)
+    }
+
+    async fn with_status(&self, record: ClusterRecord, status: ClusterStatus) -> Result<Cluster> {
+        let holder = self.registry.read().await?.unfinished_execution(&record.info.name).await?;
+        Ok(Cluster {
+            has_credentials: record.sealed_credentials.is_some(),
+            applied: record.ledger.applied().cloned(),
+            rollout: holder.map(|execution| execution.rollout.id),
+            info: record.info,
+            status,
+        })
+    }
 }

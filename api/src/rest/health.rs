@@ -39,6 +39,6 @@ async fn readyz(State(app): State<App>) -> Reply<&'static str> {
 #[utoipa::path(get, path = "/metrics", tag = "operations", security(("token" = ["viewer"])),
     responses((status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(Auth(caller): Auth, State(app): State<App>) -> Reply<impl IntoResponse> {
-    let text = app.metrics.render(&[])?;
+    let text = app.metrics.render(&app.engine.cluster_health(&caller).await?)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

@@ -3,9 +3,11 @@
 
 mod access;
 mod backup;
+mod clusters;
 mod configurations;
 mod extract;
 mod health;
+mod rollouts;
 mod spec;
 
 use std::sync::LazyLock;
@@ -40,6 +42,8 @@ pub(crate) fn router() -> Router<App> {
 fn operations() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(spec::outline())
         .merge(configurations::routes())
+        .merge(clusters::routes())
+        .merge(rollouts::routes())
         .merge(access::routes())
         .merge(backup::routes())
         .merge(health::routes())

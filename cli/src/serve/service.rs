@@ -77,6 +77,8 @@ impl Service {
         let app = App::new(engine.clone(), stopping.clone());
         let server = Server { listener, tls, max_connections: args.max_connections };
         tasks.spawn(server.run(app.router(), stopping.clone()));
+        let (worker, stop_worker) = (engine.clone(), stopping.clone());
+        tasks.spawn(async move { worker.run_worker(stop_worker).await });
         tracing::info!(url, version = env!("CARGO_PKG_VERSION"), "serving");
         Ok(Self { engine, url, token_file, app, stopping, tasks, announcement, log })
     }

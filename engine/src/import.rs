@@ -1,0 +1,41 @@
+//! Turning what a cluster runs into a configuration.
+
+use kafconf_openapi::{Imported, Role, StoredRevision};
+use kafconf_registry::{Appended, Draft, Expect};
+use kafconf_validator::{render, validate};
+
+use crate::input::check_name;
+use crate::{Caller, Engine, Error, Result};
+
+impl Engine {
+    /// Stores revision 1 of a new configuration. Importing the same values again changes nothing.
+    pub async fn import(&self, caller: &Caller, cluster: &str, name: &str) -> Result<Imported> {
+        let event = caller.event("cluster.import", name).on_cluster(cluster);
+        self.auditing_refusal(&event, async {
+            caller.require_on(Role::Editor, cluster)?;
+            check_name(name)?;
+            let (import, platform, kafka_version) = self.read_import(caller, cluster).await?;
+            let document =
+                validate(render(&import.settings).into_bytes(), platform, kafka_version).map_err(Error::Invalid)?;
+            let findings = document.findings().to_vec();
+            let draft = Draft {
+                expect: Expect { revision: Some(0), ..Expect::default() },
+                ..caller.draft(name, document, Some(format!("Imported from {cluster}")))
+            };
+
+            let mut transaction = self.registry.write().await?;
+            let (revision, created) = match transaction.append(draft).await? {
+                Appended::Created(revision) => (revision, true),
+                Appended::Unchanged(revision) => (revision, false),
+                Appended::Stale { .. } | Appended::InheritanceChanged => {
+                    let message = format!("there is a configuration `{name}` already; import under another name");
+                    return Err(Error::conflict("configuration-exists", message));
+                }
+            };
+            transaction.audit(&event).await?;
+            transaction.commit().await?;
+            Ok(Imported { stored: StoredRevision { info: revision.info.clone(), created, findings }, import })
+        })
+        .await
+    }
+}

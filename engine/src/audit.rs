@@ -3,7 +3,7 @@
 use kafconf_openapi::{AuditEntry, AuditFilter, Outcome, Page, PageQuery, Role, limits};
 use kafconf_registry::Event;
 
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Error, Result};
 
 impl Engine {
     /// Newest first.
@@ -13,11 +13,24 @@ impl Engine {
     }
 
     /// Runs a use case that writes, and records `event` as refused if it is.
-    pub(crate) async fn auditing_refusal<T>(&self, event: &Event, act: impl Future<Output = Result<T>>) -> Result<T> {
-        let outcome = act.await;
-        if let Err(error) = &outcome
-            && error.is_refusal()
-        {
+    pub(crate) fn auditing_refusal<T>(
+        &self,
+        event: &Event,
+        act: impl Future<Output = Result<T>>,
+    ) -> impl Future<Output = Result<T>> {
+        // An `async fn` would hold the use case twice over, and some are large.
+        let act = Box::pin(act);
+        async move {
+            let outcome = act.await;
+            if let Err(error) = &outcome {
+                self.record_refusal(event, error).await;
+            }
+            outcome
+        }
+    }
+
+    async fn record_refusal(&self, event: &Event, error: &Error) {
+        if error.is_refusal() {
             // A refused request's names have not been checked.
             let cut = |text: &str, most| text.chars().take(most).collect();
             let refused = Event {
@@ -31,7 +44,6 @@ impl Engine {
                 tracing::error!(%error, "cannot audit a refusal");
             }
         }
-        outcome
     }
 
     /// Records something that changed nothing else in the registry.

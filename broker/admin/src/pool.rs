@@ -103,7 +103,13 @@ impl Pool {
     }
 }
 
-async fn within<T>(limit: Duration, to: &Address, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let timeout = |_| Error::Timeout { address: to.to_string(), seconds: limit.as_secs() };
-    tokio::time::timeout(limit, call).await.map_err(timeout)?
+/// The call is boxed: a handshake's state would otherwise swell every future above it, until stacks overflow.
+fn within<T>(
+    limit: Duration,
+    to: &Address,
+    call: impl Future<Output = Result<T, Error>>,
+) -> impl Future<Output = Result<T, Error>> {
+    let call = Box::pin(call);
+    let timeout = move |_| Error::Timeout { address: to.to_string(), seconds: limit.as_secs() };
+    async move { tokio::time::timeout(limit, call).await.map_err(timeout)? }
 }

@@ -1,0 +1,128 @@
+//! The operator's base file: who the node is, where its data lies, and what of it may leave the host.
+
+use std::path::{Path, PathBuf};
+
+use kafconf_planner::{AgentReport, NodeId};
+use kafconf_validator::{Settings, catalog, java_properties};
+
+use super::AgentError;
+
+/// Shorter secrets would match all over a log.
+const SHORTEST_SECRET: usize = 4;
+
+pub(super) struct Base {
+    pub bytes: Vec<u8>,
+    settings: Settings,
+    /// The settings as the service may see them.
+    pub shared: Settings,
+}
+
+impl Base {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        let settings = trimmed(&bytes);
+        let share = |(key, value): (&String, &String)| {
+            let known = catalog::releases().rev().any(|release| catalog::key(release, key).is_some());
+            let value = if known && !catalog::is_secret(key) { value } else { AgentReport::WITHHELD };
+            (key.clone(), value.to_owned())
+        };
+        Self { shared: settings.iter().map(share).collect(), settings, bytes }
+    }
+
+    /// Refuses to go on if the file, or the data that it points to, is another node's.
+    pub fn check_identity(&self, asked: NodeId, path: &Path) -> Result<(), AgentError> {
+        let files = std::iter::once((path.to_owned(), self.settings.clone())).chain(self.meta_properties());
+        for (file, settings) in files {
+            let id = ["node.id", "broker.id"].iter().find_map(|key| settings.get(*key)?.parse().ok());
+            // ZooKeeper hands out an id to a broker that has -1.
+            if let Some(found) = id.filter(|found| *found >= 0 && *found != asked) {
+                return Err(AgentError::WrongNode { asked, found, file });
+            }
+        }
+        Ok(())
+    }
+
+    /// The cluster that the node's data belongs to, once it has any.
+    pub fn cluster_id(&self) -> Option<String> {
+        self.meta_properties().find_map(|(_, mut settings)| settings.remove("cluster.id"))
+    }
+
+    pub fn log_dirs(&self) -> impl Iterator<Item = &Path> {
+        let named = self.settings.get("log.dirs").or(self.settings.get("log.dir"));
+        named.map_or("/tmp/kafka-logs", String::as_str).split(',').map(|directory| Path::new(directory.trim()))
+    }
+
+    /// Where the broker listens for anyone but controllers, as this host reaches it.
+    pub fn client_listeners(&self) -> Vec<(String, u16)> {
+        let controllers = self.settings.get("controller.listener.names").map_or("", String::as_str);
+        let parse = |listener: &str| {
+            let (name, address) = listener.trim().split_once("://")?;
+            let (host, port) = address.rsplit_once(':')?;
+            let host = match host.trim_matches(['[', ']']) {
+                "" | "0.0.0.0" | "::" => "localhost",
+                host => host,
+            };
+            let for_clients = controllers.split(',').all(|controller| !controller.trim().eq_ignore_ascii_case(name));
+            for_clients.then_some((host.to_owned(), port.parse().ok()?))
+        };
+        let listeners = self.settings.get("listeners").map_or("PLAINTEXT://:9092", String::as_str);
+        listeners.split(',').filter_map(parse).collect()
+    }
+
+    /// `text` without the withheld values, or the quoted parts of them, such as a password in a JAAS entry.
+    pub fn redact(&self, text: &str) -> String {
+        let withheld = self.settings.iter().filter(|(key, _)| self.shared[*key] == AgentReport::WITHHELD);
+        let mut secrets: Vec<&str> =
+            withheld.flat_map(|(_, value)| value.split('"').skip(1).step_by(2).chain([value.as_str()])).collect();
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, AgentReport::WITHHELD))
+    }
+
+    fn meta_properties(&self) -> impl Iterator<Item = (PathBuf, Settings)> {
+        let directories = self.log_dirs().chain(self.settings.get("metadata.log.dir").map(Path::new));
+        directories.filter_map(|directory| {
+            let file = directory.join("meta.properties");
+            let settings = trimmed(&std::fs::read(&file).ok()?);
+            Some((file, settings))
+        })
+    }
+}
+
+/// A node's file as Kafka reads it.
+pub(super) fn trimmed(bytes: &[u8]) -> Settings {
+    let trim = |(key, value): (String, String)| (key, value.trim_matches(|c| c <= ' ').to_owned());
+    java_properties(bytes).into_iter().map(trim).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECURED: &str = "num.io.threads=4\nssl.key.password=hunter2\nvendor.token=t0ken\n\
+        listener.name.a.plain.sasl.jaas.config=a.Module required password=\"s3cret\";\n";
+
+    #[test]
+    fn secrets_and_unknown_keys_stay_on_the_node() {
+        let base = Base::new(SECURED.into());
+        let shown: Vec<_> = base.shared.iter().filter(|(_, value)| *value != AgentReport::WITHHELD).collect();
+        assert_eq!(format!("{shown:?}"), r#"[("num.io.threads", "4")]"#);
+        assert_eq!(base.shared.len(), 4);
+        assert_eq!(base.redact("bad hunter2, t0ken, s3cret, 4"), "bad [hidden], [hidden], [hidden], 4");
+    }
+
+    #[test]
+    fn the_data_says_whose_node_it_is() {
+        let data = tempfile::tempdir().unwrap();
+        std::fs::write(data.path().join("meta.properties"), "cluster.id=abc\nbroker.id=7\n").unwrap();
+        let base = Base::new(format!("broker.id=-1\nlog.dirs=/absent, {}", data.path().display()).into());
+        assert_eq!(base.cluster_id().as_deref(), Some("abc"));
+        assert!(base.check_identity(7, Path::new("base")).is_ok());
+        assert!(matches!(base.check_identity(1, Path::new("base")), Err(AgentError::WrongNode { found: 7, .. })));
+    }
+
+    #[test]
+    fn the_controller_listener_is_not_for_clients() {
+        let base = Base::new("controller.listener.names=c\nlisteners=C://:1, A://0.0.0.0:2,B://[::1]:3".into());
+        assert_eq!(base.client_listeners(), [("localhost".into(), 2), ("::1".into(), 3)]);
+    }
+}

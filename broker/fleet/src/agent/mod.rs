@@ -1,0 +1,74 @@
+//! The node agent: it dials out to the service, keeps one node's file, and restarts Kafka when a rollout asks.
+
+mod base;
+mod control;
+mod error;
+mod link;
+mod node_files;
+mod recovery;
+mod supervisor;
+#[cfg(test)]
+mod tests;
+
+use kafconf_openapi::Client;
+use kafconf_openapi::agent::AgentSync;
+use kafconf_planner::NodeId;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use self::control::Process;
+pub use self::control::{Commands, Control};
+pub use self::error::AgentError;
+use self::link::Link;
+use self::node_files::Keeper;
+pub use self::node_files::NodeFiles;
+use self::supervisor::Supervisor;
+
+/// The agent of one node.
+pub struct Agent {
+    node: NodeId,
+    supervisor: Supervisor,
+}
+
+impl Agent {
+    /// Checks that the files are this node's and that the process can be watched. Writes a missing config file.
+    pub async fn open(node: NodeId, files: NodeFiles, control: Control) -> Result<Self, AgentError> {
+        let keeper = Keeper::open(files)?;
+        keeper.base.check_identity(node, &keeper.paths.base)?;
+        let process = Process { control, output: keeper.paths.beside(".kafconf-output") };
+        Ok(Self { node, supervisor: Supervisor::new(keeper, process).await? })
+    }
+
+    pub fn node(&self) -> NodeId {
+        self.node
+    }
+
+    /// The Kafka cluster that the node's data belongs to, once it has any.
+    pub fn cluster_id(&self) -> Option<String> {
+        self.supervisor.states().borrow().cluster_id.clone()
+    }
+
+    /// Reports once, for a caller that must know the service has heard of this node.
+    pub async fn introduce(&self, client: &Client, cluster: &str) -> Result<(), AgentError> {
+        let sync = AgentSync { no_wait: true, ..self.supervisor.states().borrow().clone() };
+        client.sync_agent(cluster, self.node, &sync).await.map(drop).map_err(AgentError::Refused)
+    }
+
+    /// Serves `cluster` until `stop`, finishing a restart that is under way. Kafka is never stopped on our own account.
+    ///
+    /// Dropping the future is safe too: the next agent finishes what this one began.
+    pub async fn run(self, client: Client, cluster: String, stop: CancellationToken) -> Result<(), AgentError> {
+        let link = Link { client, cluster, node: self.node };
+        let states = self.supervisor.states();
+        let (answer, answers) = watch::channel(None);
+        let mut supervise = std::pin::pin!(self.supervisor.run(answers, stop.clone()));
+        tokio::select! {
+            () = &mut supervise => Ok(()),
+            Err(refusal) = link.run(states, answer) => {
+                stop.cancel();
+                supervise.await;
+                Err(refusal)
+            }
+        }
+    }
+}

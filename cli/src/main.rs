@@ -3,6 +3,7 @@
 //! Each command is a module with an `Args` type and a `run` function. Nothing is set up before the command is known,
 //! so that `check` pays for neither an async runtime nor TLS.
 
+mod agent;
 mod apply;
 mod audit;
 mod backup;
@@ -17,6 +18,7 @@ mod rollout;
 mod serve;
 mod service;
 mod token;
+mod up;
 mod view;
 mod watch;
 
@@ -68,7 +70,10 @@ enum Command {
     Backup(backup::BackupArgs),
     Restore(backup::RestoreArgs),
     // Running kafconf itself.
+    Up(up::Args),
+    Down(up::DownArgs),
     Serve(serve::Args),
+    Agent(agent::Args),
 }
 
 fn run(command: Command) -> Outcome {
@@ -88,7 +93,10 @@ fn run(command: Command) -> Outcome {
         Command::Backup(args) => block_on(backup::backup(args)),
         Command::Restore(args) => block_on(backup::restore(args)),
         // Running kafconf itself.
+        Command::Up(args) => block_on_all_cores(up::run(args)),
+        Command::Down(args) => block_on(up::down(args)),
         Command::Serve(args) => block_on_all_cores(serve::run(args)),
+        Command::Agent(args) => block_on(agent::run(args)),
     }
 }
 

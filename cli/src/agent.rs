@@ -1,0 +1,124 @@
+//! `kafconf agent`: runs beside one Kafka node, on that node's host.
+
+use std::io;
+use std::path::PathBuf;
+
+use kafconf_fleet::{Agent, AgentError, Commands, Control, NodeFiles};
+use tokio_util::sync::CancellationToken;
+
+use crate::failure::{Exit, Failure, Outcome};
+use crate::serve::stop_signal;
+
+/// Keep one Kafka node's configuration file, and restart it when a rollout asks
+///
+/// The agent dials out to KAFCONF_URL with KAFCONF_TOKEN, from `kafconf token create NAME --agent CLUSTER/NODE`.
+/// KAFCONF_CA_FILE names a private certificate authority. Kafka runs on when the agent or the service is gone.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cluster, as given to `kafconf cluster add --fleet`
+    #[arg(long, value_name = "NAME")]
+    cluster: String,
+    /// This node's node.id or broker.id
+    #[arg(long, value_name = "ID", value_parser = clap::value_parser!(i32).range(0..))]
+    node: i32,
+    /// Your own server.properties, with the node's identity and secrets; it is never written
+    #[arg(long, value_name = "FILE")]
+    base_file: PathBuf,
+    /// The file that Kafka starts with: the base file with the revision on top
+    #[arg(long, value_name = "FILE")]
+    config_file: PathBuf,
+    /// Starts Kafka, such as `systemctl start kafka`
+    #[arg(long, value_name = "COMMAND", value_parser = not_blank)]
+    start_command: String,
+    /// Stops Kafka gracefully; the agent waits until the status command fails
+    #[arg(long, value_name = "COMMAND", value_parser = not_blank)]
+    stop_command: String,
+    /// Exits with 0 as long as Kafka's process exists, and otherwise not
+    #[arg(long, value_name = "COMMAND", value_parser = not_blank)]
+    status_command: String,
+    /// Kafka's server.log, whose last errors are reported when it exits
+    #[arg(long, value_name = "FILE")]
+    log_file: Option<PathBuf>,
+    /// Accept an http:// KAFCONF_URL on another machine
+    #[arg(long)]
+    allow_plain_http: bool,
+}
+
+pub async fn run(args: Args) -> Outcome {
+    let first_signal = stop_signal()?;
+    if std::env::var_os("KAFCONF_TOKEN").is_none_or(|token| token.is_empty()) {
+        let create = format!("kafconf token create NAME --agent {}/{}", args.cluster, args.node);
+        return Err(Failure::usage("KAFCONF_TOKEN is not set").help(format!("an admin makes one with `{create}`")));
+    }
+    let client = crate::service::connect()?;
+    if !args.allow_plain_http && is_exposed(client.url()) {
+        return Err(Failure::usage("KAFCONF_URL is plain HTTP, so anybody on the way could reconfigure this node")
+            .help("use https://, or --allow-plain-http on a network that you trust"));
+    }
+    tracing_subscriber::fmt()
+        .with_env_filter("warn,kafconf=info")
+        .with_target(false)
+        .with_ansi(false)
+        .with_writer(io::stderr)
+        .init();
+
+    let files = NodeFiles { base: args.base_file, config: args.config_file };
+    let commands = Commands {
+        start: args.start_command,
+        stop: args.stop_command,
+        status: args.status_command,
+        log: args.log_file,
+    };
+    let agent = Agent::open(args.node, files, Control::Commands(commands)).await?;
+    let stop = CancellationToken::new();
+    // The first signal lets a restart finish; after a second, the next agent finishes it.
+    let signals = async {
+        first_signal.await;
+        stop.cancel();
+        stop_signal()?.await;
+        Ok(Exit::Fine)
+    };
+    tokio::select! {
+        ended = agent.run(client, args.cluster, stop.clone()) => Ok(ended.map(|()| Exit::Fine)?),
+        ended = signals => ended,
+    }
+}
+
+/// Whether the URL is plain HTTP to another machine.
+fn is_exposed(url: &str) -> bool {
+    let Some(authority) = url.strip_prefix("http://").and_then(|rest| rest.split('/').next()) else { return false };
+    let host = authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map_or(authority, |(host, _)| host);
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host != "localhost" && !address.is_ok_and(|address| address.is_loopback())
+}
+
+fn not_blank(command: &str) -> Result<String, &'static str> {
+    if command.trim().is_empty() { Err("the command is empty") } else { Ok(command.to_owned()) }
+}
+
+impl From<AgentError> for Failure {
+    fn from(error: AgentError) -> Self {
+        let failure = match error {
+            AgentError::Refused(_) | AgentError::WrongNode { .. } => Self::refused(&error),
+            _ => Self::usage(&error),
+        };
+        failure.help(error.help())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_exposed;
+
+    #[test]
+    fn only_plain_http_to_another_machine_is_exposed() {
+        for url in
+            ["https://kafconf.example", "http://localhost:7460", "http://127.0.0.1", "http://[::1]", "http://[::1]:1/a"]
+        {
+            assert!(!is_exposed(url), "{url}");
+        }
+        for url in ["http://kafconf.example:7460", "http://localhost.example", "http://192.0.2.1/localhost"] {
+            assert!(is_exposed(url), "{url}");
+        }
+    }
+}

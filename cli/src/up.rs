@@ -1,0 +1,167 @@
+//! `kafconf up` and `kafconf down`: the service together with the bundled fleet.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kafconf_engine::LocalFleet;
+use kafconf_fleet::{Fleet, LaunchError, Options, Progress, Shape};
+use kafconf_openapi::{Client, LOCAL_CLUSTER};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::failure::{Exit, Failure, Outcome};
+use crate::output::{self, Tone};
+use crate::serve::{Service, ServiceArgs, stop_signal};
+
+/// Run the service and real Kafka nodes on this machine, as cluster `local`
+///
+/// Ctrl-C stops it all and keeps the data. If kafconf crashes, the nodes go on: the next `up` adopts them, and `down`
+/// stops them. A data directory remembers its fleet, so the fleet's options are needed only the first time.
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many brokers [default: 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32), help_heading = "Fleet")]
+    nodes: Option<u8>,
+    /// combined: each broker is a controller too; separate: controllers of their own; zookeeper [default: combined]
+    #[arg(long, help_heading = "Fleet")]
+    shape: Option<Shape>,
+    /// The Kafka release, which Maven fetches once [default: 4.2.2, or 3.9.2 with ZooKeeper]
+    #[arg(long, value_name = "VERSION", help_heading = "Fleet")]
+    kafka_version: Option<String>,
+    /// Use this Kafka installation instead
+    #[arg(long, value_name = "DIR", help_heading = "Fleet")]
+    kafka_home: Option<PathBuf>,
+    /// The client port of node 1; each further node takes the next [default: 9092]
+    #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Fleet")]
+    kafka_port: Option<u16>,
+    #[command(flatten, next_help_heading = "Service")]
+    service: ServiceArgs,
+}
+
+/// Stop the bundled fleet, and the `kafconf up` that runs it; the data stays
+#[derive(clap::Args)]
+pub struct DownArgs {
+    /// The data directory that `up` was given [default: ~/.local/share/kafconf]
+    #[arg(long, value_name = "DIR", env = "KAFCONF_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    format: output::FormatArg,
+}
+
+pub async fn run(args: Args) -> Outcome {
+    let Args { nodes, shape, kafka_version, kafka_home, kafka_port, service } = args;
+    let options = Options { nodes, shape, kafka_version, kafka_home, kafka_port };
+    let data_dir = service.data_dir();
+    let mut stop = std::pin::pin!(stop_signal()?);
+    let fleet = tokio::select! {
+        fleet = Fleet::open(&data_dir, options, show) => fleet?,
+        () = &mut stop => return Ok(Exit::Fine),
+    };
+    let service = Service::start(&service).await?;
+    let started = tokio::select! {
+        agents = start(&fleet, &service) => Some(agents),
+        () = &mut stop => None,
+    };
+    let agents = match started.transpose() {
+        Ok(agents) => agents,
+        Err(failure) => {
+            service.stop().await;
+            return Err(failure);
+        }
+    };
+    if agents.is_some() {
+        service.set_ready();
+        greet(&fleet);
+        service.greet();
+        output::line("Ctrl-C stops it all, and keeps the data.");
+        stop.await;
+    }
+
+    // The rollout worker must not see the nodes go, and no agent may start one again.
+    output::note("Stopping Kafka. Another Ctrl-C kills it.");
+    let impatient = stop_signal()?;
+    agents.unwrap_or_default().shutdown().await;
+    service.stop().await;
+    tokio::select! {
+        () = fleet.stop(Fleet::STOP_GRACE) => {}
+        () = impatient => fleet.stop(Duration::ZERO).await,
+    }
+    Ok(Exit::Fine)
+}
+
+pub async fn down(args: DownArgs) -> Outcome {
+    let data_dir = args.data_dir.unwrap_or_else(kafconf_openapi::local::default_data_dir);
+    let stopped = Fleet::down(&data_dir).await?;
+    args.format.print(&serde_json::json!({ "stopped": stopped.unwrap_or(0) }), |_| match stopped {
+        None => format!("There is no fleet in {}. If yours is elsewhere, give its --data-dir.\n", data_dir.display()),
+        Some(0) => "The fleet was not running.\n".into(),
+        Some(_) => format!("Stopped the fleet. Its data stays in {}.\n", data_dir.display()),
+    });
+    Ok(Exit::Fine)
+}
+
+/// Starts the nodes, registers them, and returns their agents once the service has heard from each.
+async fn start(fleet: &Fleet, service: &Service) -> Result<JoinSet<()>, Failure> {
+    fleet.start(show).await?;
+    let mut agents = Vec::new();
+    for node in &fleet.nodes {
+        agents.push(node.agent().await?);
+    }
+    let local = LocalFleet {
+        kafka_cluster_id: agents.iter().find_map(kafconf_fleet::Agent::cluster_id),
+        bootstrap: fleet.layout.bootstrap(),
+        nodes: fleet.nodes.iter().map(|node| node.role.id).collect(),
+    };
+    let tokens = service.engine.register_local_fleet(local).await.map_err(Failure::refused)?;
+    let mut tasks = JoinSet::new();
+    for agent in agents {
+        let node = agent.node();
+        let client = Client::new(&service.url, tokens[&node].expose())?;
+        agent.introduce(&client, LOCAL_CLUSTER).await?;
+        tasks.spawn(async move {
+            if let Err(error) = agent.run(client, LOCAL_CLUSTER.into(), CancellationToken::new()).await {
+                tracing::error!(node, "{error}");
+            }
+        });
+    }
+    Ok(tasks)
+}
+
+fn show(progress: Progress) {
+    let list = |ids: &[i32]| {
+        let names: Vec<_> = ids.iter().map(i32::to_string).collect();
+        format!("node{} {}", if ids.len() == 1 { "" } else { "s" }, names.join(", "))
+    };
+    match progress {
+        Progress::Fetching { version, cache } => {
+            output::note(format!("Fetching Kafka {version} with Maven into {}, once...", cache.display()));
+        }
+        Progress::Adopted(ids) => output::note(format!("Adopting {}, still running from before.", list(ids))),
+        Progress::Starting(ids) => output::note(format!("Starting {}...", list(ids))),
+        Progress::Broken(error) => output::note(format!(
+            "{} {error}\nIf a revision is at fault, `kafconf rollback {LOCAL_CLUSTER}` or `kafconf apply` repairs it.",
+            Tone::Bad.paint("warning:")
+        )),
+    }
+}
+
+fn greet(fleet: &Fleet) {
+    let layout = &fleet.layout;
+    output::line(format!(
+        "Kafka {} ({}) is cluster `{LOCAL_CLUSTER}`, on {}",
+        layout.kafka_version,
+        layout.shape,
+        layout.bootstrap().join(",")
+    ));
+    output::line(format!("Its logs are {}", fleet.directory.join("node-*/kafka.log").display()));
+}
+
+impl From<LaunchError> for Failure {
+    fn from(error: LaunchError) -> Self {
+        let failure = match error {
+            LaunchError::Boot { .. } => Self::refused(&error),
+            _ => Self::usage(&error),
+        };
+        failure.help(error.help())
+    }
+}

@@ -127,3 +127,19 @@ pub(crate) fn brokers_in(metadata: &MetadataResponse) -> impl Iterator<Item = (N
 pub(crate) fn text(value: &str) -> StrBytes {
     StrBytes::from_string(value.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use kafconf_planner::Depth;
+
+    use super::*;
+
+    /// Callers nest these futures deeply, and large ones have overflowed a worker's stack.
+    #[test]
+    fn calls_are_small_futures() {
+        let admin = Admin::new(Vec::new(), Security::default()).unwrap();
+        assert!(size_of_val(&admin.observe(&[], Depth::Gate, &[])) < 4096);
+        assert!(size_of_val(&admin.ping()) < 4096);
+        assert!(size_of_val(&admin.elect_preferred(&[])) < 4096);
+    }
+}

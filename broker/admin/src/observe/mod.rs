@@ -35,10 +35,10 @@ impl Admin {
     pub async fn observe(&self, inventory: &[Known], depth: Depth, extra_topic_keys: &[&str]) -> Observation {
         // The wait for the voters comes first, so that all else is fresh when the caller acts on it.
         let earlier = match depth {
-            Depth::Gate => self.await_fetches(inventory).await,
+            Depth::Gate => Box::pin(self.await_fetches(inventory)).await,
             _ => None,
         };
-        self.look(inventory, depth, extra_topic_keys, earlier.as_ref()).await
+        Box::pin(self.look(inventory, depth, extra_topic_keys, earlier.as_ref())).await
     }
 
     async fn look(&self, inventory: &[Known], depth: Depth, keys: &[&str], earlier: Option<&Sample>) -> Observation {

@@ -36,7 +36,7 @@ impl Iam {
         let lasts = |credentials: &Credentials| credentials.expiry().is_none_or(|end| end > now + TOKEN_LIFE / 3);
         let (credentials, region) = match cached.take() {
             Some(fresh) if lasts(&fresh.0) => cached.insert(fresh),
-            _ => cached.insert(self.credentials(host).await?),
+            _ => cached.insert(Box::pin(self.credentials(host)).await?),
         };
         token(credentials.clone(), region, now)
     }

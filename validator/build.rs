@@ -32,6 +32,11 @@ fn main() -> Result<()> {
         writeln!(code, "(Release::new({major}, {minor}), &{:?}),", Vec::from_iter(numbers))?;
     }
     code.push_str("];\n");
+    for (table, file) in [("FOREIGN", "catalog/foreign.tsv"), ("SUMMARIES", "catalog/summaries.tsv")] {
+        let rows = rows(Path::new(file))?;
+        let pairs: BTreeSet<(&str, &str)> = rows.iter().filter_map(|row| row.split_once('\t')).collect();
+        writeln!(code, "static {table}: &[(&str, &str)] = &{:?};", Vec::from_iter(pairs))?;
+    }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("catalog.rs"), code)?;
     Ok(())
 }

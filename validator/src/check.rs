@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::finding::Draft;
+use crate::parser::Entry;
 use crate::source::Source;
 use crate::{Finding, KafkaVersion, Mode, Platform, Scope, Settings, Severity, parser, rules};
 
@@ -48,24 +49,79 @@ impl Report {
 
 /// Finds every problem of a document in one pass.
 pub fn check(bytes: &[u8], options: &Options) -> Report {
-    let (source, drafts) = examine(bytes, options);
-    Report { findings: drafts.into_iter().map(|draft| draft.finish(&source)).collect() }
+    let document = Document::read(bytes);
+    let (config, drafts) = document.examine(options);
+    report(&config, drafts)
 }
 
-pub(crate) fn examine(bytes: &[u8], options: &Options) -> (Source, Vec<Draft>) {
-    if bytes.len() > MAX_BYTES {
-        return (Source::decode(&[]), vec![rules::too_large("1 MiB")]);
+/// Checks a document, and adds what another version would refuse, ignore or give a new default.
+pub fn check_upgrade(bytes: &[u8], options: &Options, to: &KafkaVersion) -> Report {
+    let document = Document::read(bytes);
+    let (config, mut drafts) = document.examine(options);
+    let options_there = Options { kafka_version: to.clone(), mode: None, ..options.clone() };
+    let (config_there, drafts_there) = document.examine(&options_there);
+    drafts.extend(rules::upgrade::compare(&config, &drafts, &config_there, drafts_there));
+    report(&config, drafts)
+}
+
+/// What is wrong between the files of one cluster's nodes, given with their names: a report for each, in order.
+/// What is wrong with a file by itself is left to [`check`].
+pub fn check_cluster(files: &[(&str, &[u8])], options: &Options) -> Vec<Report> {
+    let documents: Vec<Document> = files.iter().map(|(_, bytes)| Document::read(bytes)).collect();
+    let nodes: Vec<(&str, Config)> =
+        files.iter().zip(&documents).map(|((name, _), document)| (*name, document.examine(options).0)).collect();
+    let across = rules::cluster::compare(&nodes).into_iter().zip(&nodes);
+    across.map(|(drafts, (_, config))| finish(config, rules::allow::silence(config, drafts))).collect()
+}
+
+/// Whether a document is one node's complete file, going by whether it states a mode.
+pub fn is_node_file(bytes: &[u8]) -> bool {
+    Document::read(bytes)
+        .entries
+        .iter()
+        .any(|entry| matches!(entry.key.as_str(), "process.roles" | "zookeeper.connect"))
+}
+
+/// A parsed document, or an empty one in place of a document that is past a limit.
+pub(crate) struct Document<'a> {
+    bytes: &'a [u8],
+    pub source: Source,
+    entries: Vec<Entry>,
+    past_limit: Option<&'static str>,
+}
+
+impl<'a> Document<'a> {
+    pub fn read(bytes: &'a [u8]) -> Self {
+        let past =
+            |limit| Self { bytes: &[], source: Source::decode(&[]), entries: Vec::new(), past_limit: Some(limit) };
+        if bytes.len() > MAX_BYTES {
+            return past("1 MiB");
+        }
+        let source = Source::decode(bytes);
+        let entries: Vec<_> = parser::entries(&source.text).take(MAX_ENTRIES + 1).collect();
+        if entries.len() > MAX_ENTRIES {
+            return past("10,000 entries");
+        }
+        Self { bytes, source, entries, past_limit: None }
     }
-    let source = Source::decode(bytes);
-    let entries: Vec<_> = parser::entries(&source.text).take(MAX_ENTRIES + 1).collect();
-    if entries.len() > MAX_ENTRIES {
-        return (source, vec![rules::too_large("10,000 entries")]);
+
+    pub fn examine(&'a self, options: &'a Options) -> (Config<'a>, Vec<Draft>) {
+        let mut config = Config::new(options, self.bytes, &self.source, &self.entries);
+        let drafts = self.past_limit.map_or_else(|| rules::run(&mut config), |limit| vec![rules::too_large(limit)]);
+        (config, drafts)
     }
-    let mut drafts = rules::run(&Config::new(options, &entries));
-    drafts.sort_by_key(|draft| {
-        (draft.span.as_ref().map_or(usize::MAX, |span| source.line_of(span.start) as usize), draft.severity)
-    });
-    (source, drafts)
+}
+
+fn report(config: &Config, drafts: Vec<Draft>) -> Report {
+    let mut drafts = rules::allow::silence(config, drafts);
+    drafts.extend(rules::allow::check(config));
+    finish(config, drafts)
+}
+
+fn finish(config: &Config, drafts: Vec<Draft>) -> Report {
+    let mut findings: Vec<Finding> = drafts.into_iter().map(|draft| draft.finish(config.source)).collect();
+    findings.sort_by_key(|finding| (finding.line.unwrap_or(u32::MAX), finding.severity));
+    Report { findings }
 }
 
 /// A shared document that has no error. Only [`validate`] makes one.

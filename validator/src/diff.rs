@@ -40,7 +40,7 @@ impl Effect {
     pub(crate) fn of(release: Release, key: &str) -> Self {
         match catalog::key(release, key) {
             Some(key) if key.update != Update::ReadOnly => Self::Live,
-            None if catalog::is_known(key) => Self::None,
+            None if catalog::is_known(key) && catalog::unlisted(key).is_none() => Self::None,
             _ => Self::Restart,
         }
     }
@@ -53,8 +53,9 @@ pub fn diff(from: &Settings, to: &Settings, release: Release) -> Vec<Difference>
         from.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key)).collect();
     let difference = |key: &String| {
         let shown = |side: &Settings| {
-            side.get(key)
-                .map(|value| if crate::rules::holds_secret(key, value) { "[hidden]" } else { value }.to_owned())
+            side.get(key).map(|value| {
+                if crate::rules::holds_secret(key, value) { crate::rules::HIDDEN } else { value }.to_owned()
+            })
         };
         let human = |side: &Settings| value::human(key, side.get(key)?);
         Difference {

@@ -6,10 +6,11 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use crate::finding::is_invisible;
 use crate::parser::entries;
+use crate::rules::HIDDEN;
 use crate::source::Source;
 use crate::{Finding, MAX_BYTES, Severity, rules};
 
-/// How many characters of a line are shown on each side of a finding's start.
+/// How many characters of a line are shown from a finding's start on.
 const WINDOW: usize = 120;
 
 /// Draws the findings on a document under the lines that they point at, with ANSI colours if `color` is set.
@@ -44,6 +45,19 @@ pub fn draw(file: &str, bytes: &[u8], findings: &[Finding], color: bool) -> Stri
     drawn
 }
 
+/// A document's text, line for line, with `[hidden]` in place of each secret value.
+pub fn redact(bytes: &[u8]) -> String {
+    let source = Source::decode(bytes);
+    let secrets = secret_starts(&source);
+    let mut text = String::with_capacity(source.text.len());
+    let mut copied = 0;
+    for (line, secret) in source.lines().filter_map(|(number, line)| Some((line, *secrets.get(&number)?))) {
+        text.extend([&source.text[copied..secret.clamp(line.start, line.end)], HIDDEN]);
+        copied = line.end;
+    }
+    text + &source.text[copied..]
+}
+
 /// For each line that holds part of a secret, the offset from which it must not be shown.
 fn secret_starts(source: &Source) -> HashMap<u32, usize> {
     (entries(&source.text).filter(|entry| rules::holds_secret(&entry.key, entry.value())))
@@ -65,7 +79,7 @@ fn excerpt(
     let start = finding.column.unwrap_or(1).saturating_sub(1) as usize;
     let end = finding.end_column.map_or(start + 1, |end| end.saturating_sub(1) as usize).max(start);
     let (shown, hidden) = match secrets.get(&number) {
-        Some(secret) => (&source.text[line.start..(*secret).clamp(line.start, line.end)], "[hidden]"),
+        Some(secret) => (&source.text[line.start..(*secret).clamp(line.start, line.end)], HIDDEN),
         None => (&source.text[line], ""),
     };
     let visible = |character| if character != '\t' && is_invisible(character) { '\u{FFFD}' } else { character };

@@ -42,9 +42,24 @@ pub(crate) struct Draft {
     pub span: Option<Span>,
     pub message: String,
     pub help: String,
+    /// The edits that put it right, if there is only one way to.
+    pub edits: Vec<(Span, String)>,
 }
 
 impl Draft {
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn edit(mut self, span: Span, replacement: impl Into<String>) -> Self {
+        self.edits.push((span, replacement.into()));
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: help.into(), ..self }
     }
@@ -86,4 +101,18 @@ pub(crate) fn is_invisible(character: char) -> bool {
     character.is_control()
         || (character.is_whitespace() && character != ' ')
         || matches!(character, '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2069}' | '\u{FEFF}')
+}
+
+/// "a, b or c", cut short if there are many.
+pub(crate) fn list(words: impl IntoIterator<Item = impl AsRef<str>>, conjunction: &str) -> String {
+    const MOST: usize = 12;
+    let mut words: Vec<String> = words.into_iter().take(MOST + 1).map(|word| quote(word.as_ref())).collect();
+    if words.len() > MOST {
+        words[MOST] = "more".to_owned();
+    }
+    match words.split_last() {
+        None => "none".to_owned(),
+        Some((only, [])) => only.clone(),
+        Some((last, others)) => format!("{} {conjunction} {last}", others.join(", ")),
+    }
 }

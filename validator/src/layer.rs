@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::parser::{Entry, entries};
+use crate::rules::allow;
 use crate::source::Source;
 use crate::value::main_key;
 use crate::{Finding, MAX_BYTES};
@@ -46,7 +47,11 @@ pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
     let mut origins = Vec::new();
     for (index, (source, entries)) in sources.iter().zip(&parsed).enumerate() {
         let hidden: HashSet<u32> = (entries.iter().filter(|entry| last_setter[main_key(&entry.key)] > index))
-            .flat_map(|entry| source.line_of(entry.span.start)..=source.line_of(entry.span.end))
+            .flat_map(|entry| {
+                let (first, last) = (source.line_of(entry.span.start), source.line_of(entry.span.end));
+                // Its `allow` comments go too, or they would silence the next entry.
+                (first..=last).chain(allow::above(source, first).map(|(line, _)| line))
+            })
             .collect();
         let mut lines: Vec<(u32, &str)> = source
             .lines()

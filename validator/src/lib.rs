@@ -6,13 +6,17 @@
 #[macro_use]
 mod words;
 
+mod address;
 pub mod catalog;
 mod check;
 mod config;
 mod diff;
 mod document;
 mod draw;
+mod explain;
+pub mod export;
 mod finding;
+mod fix;
 mod layer;
 pub mod msk;
 pub mod object;
@@ -22,13 +26,17 @@ mod source;
 pub mod value;
 mod version;
 
-pub use check::{MAX_BYTES, MAX_ENTRIES, Options, Report, Validated, check, validate};
+pub use check::{
+    MAX_BYTES, MAX_ENTRIES, Options, Report, Validated, check, check_cluster, check_upgrade, is_node_file, validate,
+};
 pub use diff::{Difference, Effect, diff};
 pub use document::{java_properties, overlay, render, settings, text};
-pub use draw::draw;
+pub use draw::{draw, redact};
+pub use explain::{KeyExplanation, OnPlatform, explain_key, similar_name};
 pub use finding::Finding;
+pub use fix::{Fixed, fix};
 pub use layer::{Layered, layer};
-pub use rules::{Rule, rules};
+pub use rules::{Rule, reference, rules};
 pub use version::{BUNDLED_KAFKA, KafkaVersion, Release};
 pub use words::{Mode, ParseError, Platform, Scope, Severity};
 

@@ -1,7 +1,7 @@
 //! What Amazon MSK adds to Kafka's rules: its key lists, bounds, defaults and versions, as its developer guide and API give them.
 
 use crate::catalog::Bounds;
-use crate::value::{self, DAY};
+use crate::value::{self, DAY, MINUTE};
 use crate::{Finding, Platform, Release, Settings, rules};
 
 /// Whether MSK still creates clusters of a version.
@@ -170,7 +170,8 @@ pub fn default(platform: Platform, key: &str, tiered: bool, zones: u32) -> Optio
     Some(value.to_owned())
 }
 
-/// What these settings break on a cluster with tiered storage, whose topics cannot be compacted or kept under three days.
+/// What these settings break on a cluster with tiered storage, whose topics cannot be compacted, kept under three days
+/// or cut into small segments.
 pub fn check_tiered(settings: &Settings) -> Vec<Finding> {
     let settings = value::resolve(Release::BUNDLED, settings);
     let mut drafts = Vec::new();
@@ -185,6 +186,13 @@ pub fn check_tiered(settings: &Settings) -> Vec<Finding> {
         let message = format!("MSK's tiered topics need at least 3 days of retention, not {}", value::duration(millis));
         let help = "use 259200000 or more, or -1; set a shorter `retention.ms` on the topics that are not tiered";
         drafts.push(rules::TIERED_STORAGE_LIMIT.absent("log.retention.ms", message).help(help));
+    }
+    let floors = [("log.segment.bytes", 48 << 20, "48 MiB"), ("log.roll.ms", 10 * MINUTE, "10 minutes")];
+    for (key, floor, words) in floors {
+        if settings.get(key).and_then(|text| text.parse::<i64>().ok()).is_some_and(|number| number < floor) {
+            let message = format!("the segments of MSK's tiered topics must be at least {words}, and `{key}` is less");
+            drafts.push(rules::TIERED_STORAGE_LIMIT.absent(key, message).help(format!("use {floor} or more")));
+        }
     }
     let nowhere = crate::source::Source::decode(&[]);
     drafts.into_iter().map(|draft| draft.finish(&nowhere)).collect()

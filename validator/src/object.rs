@@ -136,6 +136,9 @@ fn property(platform: Platform, key: &Key) -> Value {
             schema["maximum"] = number(max);
         }
     }
+    if let Some(summary) = catalog::summary(key.name) {
+        schema["description"] = json!(summary);
+    }
     if key.deprecated {
         schema["deprecated"] = json!(true);
     }

@@ -57,9 +57,20 @@ impl Bounds {
         Self { min: Some(min), max: Some(max), also: None }
     }
 
+    /// The bounds, and after them the same in words if the key is a duration or a size.
+    pub fn describe(self, key: &str) -> String {
+        let human = |bound: Option<f64>| crate::value::human(key, &bound?.to_string());
+        match (human(self.min), human(self.max), self.max) {
+            (Some(min), Some(max), _) => format!("{self} ({min} to {max})"),
+            (Some(min), _, None) => format!("{self} ({min})"),
+            _ => self.to_string(),
+        }
+    }
+
+    /// As for Kafka, NaN is outside no bounds.
     pub fn contain(self, number: f64) -> bool {
         self.also == Some(number)
-            || (self.min.is_none_or(|min| number >= min) && self.max.is_none_or(|max| number <= max))
+            || (!self.min.is_some_and(|min| number < min) && !self.max.is_some_and(|max| number > max))
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! In the lists here, a name that ends in a dot stands for every key that begins with it.
 
-use super::{Kind, definitions, is_known, key, unprefixed};
+use super::{Kind, definitions, is_known, key, unlisted, unprefixed};
 use crate::{Mode, Release};
 
 const ZOOKEEPER_ONLY: &[&str] = &[
@@ -67,6 +67,40 @@ const BROKER_ONLY: &[&str] = &[
     "num.replica.fetchers",
 ];
 
+const CONTROLLER_ONLY: &[&str] = &[
+    "controller.performance.",
+    "alter.config.policy.class.name",
+    "auto.leader.rebalance.enable",
+    "create.topic.policy.class.name",
+    "leader.imbalance.check.interval.seconds",
+    "metadata.max.idle.interval.ms",
+    "unclean.leader.election.interval.ms",
+];
+
+/// What to do instead of setting a key that is deprecated or gone.
+const SUCCESSORS: &[(&[&str], &str)] = &[
+    (&["advertised.host.name", "advertised.port"], "use `advertised.listeners`"),
+    (&["host.name", "port"], "use `listeners`"),
+    (&["quota.consumer.default", "quota.producer.default"], "set default client quotas with `kafka-configs`"),
+    (&["auto.include.jmx.reporter"], "list the JMX reporter in `metric.reporters`, or leave it out there"),
+    (&["broker.id", "broker.id.generation.enable", "reserved.broker.max.id"], "give each KRaft node a `node.id`"),
+    (&["control.plane.listener.name"], "KRaft controllers use `controller.listener.names`"),
+    (&["delegation.token.master.key"], "use `delegation.token.secret.key`"),
+    (&["group.coordinator.rebalance.protocols", "group.share.enable"], "switch protocols with `kafka-features`"),
+    (&["eligible.leader.replicas.enable"], "set `eligible.leader.replicas.version` with `kafka-features`"),
+    (&["inter.broker.protocol.version"], "under KRaft, set `metadata.version` with `kafka-features`"),
+    (&["log.cleaner.enable"], "remove it: the cleaner must run for the offsets topic"),
+    (
+        &["log.message.timestamp.difference.max.ms"],
+        "use `log.message.timestamp.before.max.ms` and `log.message.timestamp.after.max.ms`",
+    ),
+    (&["metadata.log.segment.min.bytes"], "use `metadata.log.segment.bytes`"),
+    (&["remote.log.manager.thread.pool.size"], "use `remote.log.manager.follower.thread.pool.size`"),
+    (&["unstable.metadata.versions.enable"], "use `unstable.feature.versions.enable`"),
+    (&["zookeeper.connect"], "KRaft nodes find each other by `controller.quorum.voters`"),
+    (&["zookeeper.session.timeout.ms"], "remove it; KRaft's counterpart is `broker.session.timeout.ms`"),
+];
+
 const IDENTITY: &[&str] = &[
     "advertised.host.name",
     "advertised.listeners",
@@ -109,14 +143,25 @@ const SECRET_ENDINGS: &[&str] = &[
 /// Whether a node of this release and mode reads the key. A key that no release defines may be a plugin's, so it does.
 pub fn has_effect(release: Release, mode: Mode, name: &str) -> bool {
     if key(release, name).is_none() {
-        return !is_known(name);
+        return !is_known(name) || unlisted(name).is_some();
     }
-    !lists(if mode == Mode::Kraft { ZOOKEEPER_ONLY } else { KRAFT_ONLY }, name)
+    name.starts_with("zookeeper.metadata.migration.")
+        || !lists(if mode == Mode::Kraft { ZOOKEEPER_ONLY } else { KRAFT_ONLY }, name)
 }
 
 /// Whether a node that is only a KRaft controller reads the key, as it does `num.partitions`.
 pub fn acts_on_controller(name: &str) -> bool {
     !lists(BROKER_ONLY, name)
+}
+
+/// Whether, under KRaft, a node that is only a broker ignores the key.
+pub(crate) fn only_controller_reads(name: &str) -> bool {
+    lists(CONTROLLER_ONLY, name)
+}
+
+/// The way out for a key that is deprecated or gone, if there is more to it than removing the key.
+pub(crate) fn successor(name: &str) -> Option<&'static str> {
+    SUCCESSORS.iter().find(|(keys, _)| keys.contains(&name)).map(|(_, advice)| *advice)
 }
 
 /// Whether the key says who or where one node is, so that nodes cannot share it.

@@ -5,6 +5,7 @@ mod facts;
 
 pub(crate) use accepts::{Accepts, Bounds};
 pub use facts::{acts_on_controller, has_effect, is_identity, is_secret};
+pub(crate) use facts::{only_controller_reads, successor};
 
 use crate::Release;
 
@@ -63,7 +64,36 @@ impl Key {
     pub(crate) fn accepts(&self) -> Accepts {
         Accepts::read(self.accepts)
     }
+
+    /// What the topic setting of the same meaning takes, where that differs. A node hands the value on as it starts.
+    pub(crate) fn topic_accepts(&self) -> Accepts {
+        Accepts::read(self.topic_accepts)
+    }
+
+    /// A key that a part of Kafka reads for itself, so that no catalog has it.
+    const fn unlisted(name: &'static str, kind: Kind, default: Option<&'static str>) -> Self {
+        let (required, internal, deprecated, update) = (false, false, false, Update::ReadOnly);
+        Self {
+            name,
+            kind,
+            default,
+            update,
+            required,
+            internal,
+            deprecated,
+            accepts: "-",
+            topic: None,
+            topic_accepts: "-",
+        }
+    }
 }
+
+static UNLISTED: [Key; 4] = [
+    Key::unlisted("allow.everyone.if.no.acl.found", Kind::Boolean, Some("false")),
+    Key::unlisted("config.providers", Kind::List, None),
+    Key::unlisted("custom.advertised.listeners", Kind::List, None),
+    Key::unlisted("super.users", Kind::String, None),
+];
 
 /// The releases that have a catalog, oldest first.
 pub fn releases() -> impl DoubleEndedIterator<Item = Release> + Clone {
@@ -94,9 +124,41 @@ pub fn topic_key(name: &str) -> Option<&'static str> {
     definitions(crate::value::main_key(name)).iter().find_map(|key| key.topic)
 }
 
+/// The broker key that gives a topic setting its default.
+pub(crate) fn broker_key(topic_key: &str) -> Option<&'static str> {
+    KEYS.iter().find(|key| key.topic == Some(topic_key)).map(|key| key.name)
+}
+
+/// A key that the authorizers, the config providers or MSK read, on every release.
+pub(crate) fn unlisted(name: &str) -> Option<&'static Key> {
+    UNLISTED.iter().find(|key| key.name == name)
+}
+
 /// A release's definition of a key, or else that of the newest release that has it.
 pub(crate) fn key_or_latest(release: Release, name: &str) -> Option<&'static Key> {
-    key(release, name).or_else(|| is_known(name).then(|| releases().rev().find_map(|release| key(release, name)))?)
+    let latest = || is_known(name).then(|| releases().rev().find_map(|release| key(release, name)))?;
+    key(release, name).or_else(|| unlisted(name)).or_else(latest)
+}
+
+/// The releases that have a key, oldest first.
+pub(crate) fn releases_with(name: &str) -> Vec<Release> {
+    releases().filter(|release| key(*release, name).is_some() || unlisted(name).is_some()).collect()
+}
+
+/// The name of every key of any release.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    KEYS.chunk_by(|a, b| a.name == b.name).map(|same| same[0].name).chain(UNLISTED.iter().map(|key| key.name))
+}
+
+/// Who reads a key that is no broker's: `topic`, `producer` or `consumer`.
+pub(crate) fn foreign_owners(name: &str) -> impl Iterator<Item = &'static str> {
+    let rest = &FOREIGN[FOREIGN.partition_point(|(foreign, _)| *foreign < name)..];
+    rest.iter().take_while(move |(foreign, _)| *foreign == name).map(|(_, owner)| *owner)
+}
+
+/// What a key means, in one line.
+pub(crate) fn summary(name: &str) -> Option<&'static str> {
+    SUMMARIES.binary_search_by_key(&name, |(name, _)| name).ok().map(|found| SUMMARIES[found].1)
 }
 
 /// Whether any release has this key.

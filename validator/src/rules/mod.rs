@@ -1,7 +1,9 @@
 //! The rules. One list drives the check, `kafconf explain` and the reference page.
 
+use std::collections::HashSet;
+
 use crate::Severity;
-use crate::config::Config;
+use crate::config::{Config, Setting};
 use crate::finding::{Draft, Span};
 use crate::parser::Entry;
 
@@ -18,9 +20,34 @@ macro_rules! rules {
     };
 }
 
-mod basics;
+pub(crate) mod allow;
+mod breakage;
+mod classes;
+pub(crate) mod cluster;
+mod durability;
+mod effect;
+mod format;
+mod identity;
+mod keys;
+mod listeners;
+mod mistakes;
+mod numbers;
+mod pairs;
+mod platform;
+mod protocol;
+mod quorum;
+mod retention;
+mod secrets;
+mod security;
+mod spelling;
+pub(crate) mod upgrade;
+mod values;
 
-pub(crate) use basics::{TIERED_STORAGE_LIMIT, WRONG_FORMAT, WRONG_TYPE, holds_secret, too_large};
+pub(crate) use format::{WRONG_FORMAT, too_large};
+pub(crate) use platform::TIERED_STORAGE_LIMIT;
+pub(crate) use secrets::{HIDDEN, holds_secret};
+pub(crate) use spelling::nearest;
+pub(crate) use values::WRONG_TYPE;
 
 /// One kind of finding.
 #[derive(Debug)]
@@ -32,13 +59,97 @@ pub struct Rule {
     doc: &'static str,
 }
 
+/// The rules, under the headings of the reference page.
+static TOPICS: &[(&str, &[&[&Rule]])] = &[
+    ("The file", &[format::RULES, allow::RULES]),
+    ("Keys", &[keys::RULES, effect::RULES, secrets::RULES, platform::RULES]),
+    ("Values", &[values::RULES, mistakes::RULES, pairs::RULES]),
+    ("Starts, then breaks", &[breakage::RULES, classes::RULES, security::RULES]),
+    ("Durability", &[durability::RULES]),
+    ("Retention", &[retention::RULES]),
+    ("A node's file", &[identity::RULES, quorum::RULES, listeners::RULES]),
+    ("Across files", &[cluster::RULES]),
+    ("Upgrades", &[upgrade::RULES]),
+];
+
+/// The checks that look at several keys, once each entry has been judged by itself.
+const ACROSS_KEYS: &[fn(&Config, &mut Vec<Draft>)] = &[
+    format::check_encoding,
+    platform::check_version,
+    effect::check,
+    pairs::check,
+    protocol::check,
+    breakage::check,
+    classes::check,
+    security::check,
+    durability::check,
+    retention::check,
+    identity::check,
+    quorum::check,
+    listeners::check,
+];
+
 /// Every rule.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    basics::RULES.iter().copied()
+    TOPICS.iter().flat_map(|(_, modules)| modules.iter().copied().flatten().copied())
 }
 
-pub(crate) fn run(config: &Config) -> Vec<Draft> {
-    config.entries().filter_map(|entry| basics::check(config, entry)).collect()
+/// The reference page of all rules, in Markdown.
+pub fn reference() -> String {
+    let mut page = String::from(
+        "# Rules\n\n<!-- Generated from validator/src/rules by `UPDATE=1 cargo test -p kafconf-validator`. -->\n\n\
+         Every finding names one of these rules, and `kafconf explain RULE` prints its entry. Only errors block. \
+         [Checking files](checking.md) shows how to silence a warning.\n",
+    );
+    for (topic, modules) in TOPICS {
+        page.push_str(&format!("\n## {topic}\n"));
+        for rule in modules.iter().copied().flatten() {
+            page.push_str(&format!("\n### `{}`\n\n*{}.* {}\n", rule.name, rule.severity, rule.explanation()));
+        }
+    }
+    page
+}
+
+/// Runs every rule on one document, and notes in `config` which values cannot be known.
+pub(crate) fn run(config: &mut Config) -> Vec<Draft> {
+    if let Some(wrong_format) = format::check_kind(config) {
+        config.unknowable.extend(config.all.iter().map(|entry| entry.key.as_str()));
+        return vec![wrong_format];
+    }
+    // These hold for a repeated key's earlier entries too: they are stored, and Java parses them.
+    let mut drafts: Vec<Draft> = config
+        .all
+        .iter()
+        .filter_map(|entry| secrets::check(config, entry).or_else(|| format::check_escapes(entry)))
+        .collect();
+    let refused: HashSet<String> = drafts.iter().filter_map(|draft| draft.key.clone()).collect();
+    for entry in config.entries().collect::<Vec<_>>() {
+        let settled = refused.contains(&entry.key);
+        let found = if settled { None } else { check_entry(config, entry) };
+        if settled || found.as_ref().is_some_and(Draft::is_error) || values::is_provided(config, entry) {
+            config.unknowable.insert(&entry.key);
+        }
+        drafts.extend(found);
+    }
+    for check in ACROSS_KEYS {
+        check(config, &mut drafts);
+    }
+    // Shared settings answer only for what they say.
+    drafts.retain(|draft| config.is_node() || draft.span.is_some() || draft.key.is_none());
+    drafts
+}
+
+/// An entry gets one finding of its own: the first error, or else the first of the rest.
+fn check_entry(config: &Config, entry: &Entry) -> Option<Draft> {
+    let on_key = mistakes::check_key(config, entry).or_else(|| keys::check(config, entry));
+    let on_key = platform::check(config, entry, on_key);
+    if on_key.as_ref().is_some_and(Draft::is_error) {
+        return on_key;
+    }
+    match values::check(config, entry) {
+        Some(on_value) if on_value.is_error() => Some(on_value),
+        on_value => on_key.or(on_value),
+    }
 }
 
 impl Rule {
@@ -71,6 +182,16 @@ impl Rule {
         self.draft(Some(&entry.key), Some(entry.value_span.clone()), message.into())
     }
 
+    /// A finding on a setting's value, or without a line if the document does not set it.
+    pub(crate) fn on<T>(&self, setting: &Setting<T>, message: impl Into<String>) -> Draft {
+        self.draft(Some(setting.key), setting.entry().map(|entry| entry.value_span.clone()), message.into())
+    }
+
+    /// A finding on some text that is no key.
+    pub(crate) fn at(&self, span: Span, message: impl Into<String>) -> Draft {
+        self.draft(None, Some(span), message.into())
+    }
+
     fn draft(&self, key: Option<&str>, span: Option<Span>, message: String) -> Draft {
         Draft {
             rule: self.name,
@@ -79,6 +200,7 @@ impl Rule {
             span,
             message,
             help: String::new(),
+            edits: Vec::new(),
         }
     }
 }

@@ -1,0 +1,511 @@
+//! Where a node listens, what it tells others, and which listener serves whom.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::effect::NO_EFFECT;
+use super::identity::missing;
+use super::pairs::CONFLICTING_SETTINGS;
+use super::values::INVALID_VALUE;
+use crate::address::{self, Listener};
+use crate::config::{Config, Role, Setting};
+use crate::finding::{Draft, list, quote};
+use crate::parser::Entry;
+use crate::{Mode, value};
+
+rules! {
+    /// A listener is not `NAME://host:port`, or two have the same name or port.
+    ///
+    /// Kafka would not start. On Kubernetes, a `tcp://` address in place of the port comes from the `KAFKA_PORT`
+    /// variable that a Service named `kafka` sets.
+    INVALID_LISTENER = "invalid-listener", Error;
+
+    /// A key names a listener that the node does not have, does not advertise, or has no security protocol for.
+    ///
+    /// Kafka would not start. The finding lists the names that exist; Kafka keeps them in upper case.
+    UNKNOWN_LISTENER = "unknown-listener", Error;
+
+    /// The controller listeners do not fit the node's role.
+    ///
+    /// A controller must listen on each of `controller.listener.names`, and on nothing else unless it is a broker too.
+    /// A node that is only a broker names them but does not listen on them. Before 3.9 they must not be advertised.
+    /// Otherwise Kafka would not start.
+    CONTROLLER_LISTENER = "controller-listener", Error;
+
+    /// A node advertises `0.0.0.0`, or lists a voter there.
+    ///
+    /// That address is for listening; nobody can connect to it, and Kafka would not start. Set `advertised.listeners`
+    /// to a name that clients and the other nodes can reach. Where Kafka takes such a voter, this is a warning.
+    UNROUTABLE_ADDRESS = "unroutable-address", Error;
+}
+
+pub(super) const PROTOCOLS: &str = "PLAINTEXT,SASL_PLAINTEXT,SASL_SSL,SSL";
+const MAP: &str = "listener.security.protocol.map";
+const CONTROLLER_NAMES: &str = "controller.listener.names";
+const INTER_BROKER: &str = "inter.broker.listener.name";
+const INTER_BROKER_PROTOCOL: &str = "security.inter.broker.protocol";
+const CONTROL_PLANE: &str = "control.plane.listener.name";
+
+type Listeners<'a> = Setting<'a, Vec<Listener<'a>>>;
+
+/// Whether `text` can be read as the value of one of the keys that hold addresses.
+pub(super) fn check_syntax(config: &Config, entry: &Entry, text: &str) -> Option<Draft> {
+    let unreadable = |problem: String| format!("`{}` cannot be read: {problem}", entry.key);
+    match entry.key.as_str() {
+        "listeners" | "advertised.listeners" => {
+            let help = if text.contains(":tcp://") {
+                "a `tcp://` address stands where the port belongs; on Kubernetes it comes from the `KAFKA_PORT` variable of a Service named kafka"
+            } else {
+                "write each like `INTERNAL://broker-1:9092`, with commas between"
+            };
+            Some(INVALID_LISTENER.at_value(entry, unreadable(address::listeners(text).err()?)).help(help))
+        }
+        MAP => {
+            let is_protocol = |name: &str| PROTOCOLS.split(',').any(|protocol| protocol.eq_ignore_ascii_case(name));
+            let respelled = || {
+                let mut spellings = HashMap::new();
+                let pairs = address::map(text).ok().filter(|_| config.since(4, 1))?;
+                let (name, _) = pairs
+                    .into_iter()
+                    .find(|(name, _)| *spellings.entry(name.to_uppercase()).or_insert(*name) != *name)?;
+                Some(format!("{} is there in two spellings", quote(name)))
+            };
+            let problem =
+                bad_pair(text, |(_, protocol)| is_protocol(protocol), "a security protocol").or_else(respelled)?;
+            let help = format!("write each like `INTERNAL:SSL`, with {}", list(PROTOCOLS.split(','), "or"));
+            Some(INVALID_VALUE.at_value(entry, unreadable(problem)).help(help))
+        }
+        "max.connections.per.ip.overrides" => {
+            let problem = bad_pair(
+                text,
+                |(host, count)| address::is_host(host) && count.parse::<i32>().is_ok(),
+                "a count after a host",
+            )?;
+            Some(
+                INVALID_VALUE
+                    .at_value(entry, unreadable(problem))
+                    .help("write each like `10.0.0.7:200`, with commas between"),
+            )
+        }
+        "custom.advertised.listeners" => {
+            const NAMES: &str = "CLIENT,CLIENT_SECURE,CLIENT_SECURE_PUBLIC,CLIENT_SASL_SCRAM,CLIENT_SASL_SCRAM_PUBLIC,CLIENT_IAM,CLIENT_IAM_PUBLIC";
+            let fits = |item: &str| {
+                let plain =
+                    item.strip_suffix("+{broker_id}").map(|item| item.replace("{broker_id}", "1")).unwrap_or_default();
+                address::listeners(&plain).is_ok_and(|one| {
+                    one.first().is_some_and(|one| !one.host.is_empty() && NAMES.split(',').any(|name| name == one.name))
+                })
+            };
+            let problem = format!(
+                "{} is not LISTENER://host:port+{{broker_id}}",
+                quote(value::items(text).find(|item| !fits(item))?)
+            );
+            Some(
+                INVALID_LISTENER
+                    .at_value(entry, unreadable(problem))
+                    .help(format!("LISTENER is {}", list(NAMES.split(','), "or"))),
+            )
+        }
+        _ => None,
+    }
+}
+
+fn bad_pair(text: &str, fits: impl Fn(&(&str, &str)) -> bool, wanted: &str) -> Option<String> {
+    match address::map(text) {
+        Err(problem) => Some(problem),
+        Ok(pairs) => pairs
+            .iter()
+            .find(|pair| !fits(pair))
+            .map(|(key, value)| format!("{} lacks {wanted}", quote(&format!("{key}:{value}")))),
+    }
+}
+
+pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
+    if let (Some(_), Some(protocol)) = (config.entry(INTER_BROKER), config.entry(INTER_BROKER_PROTOCOL)) {
+        let draft = CONFLICTING_SETTINGS
+            .at_key(protocol, format!("only one of `{INTER_BROKER}` and `{INTER_BROKER_PROTOCOL}` may be set"));
+        return drafts.push(draft.help("remove this one: the listener's protocol comes from the protocol map"));
+    }
+    let Some(node) = Node::read(config) else { return };
+    // Later checks assume what earlier ones establish, and one wrong name would trip several.
+    let checks = [
+        Node::distinct,
+        Node::mapped,
+        Node::controller_listeners,
+        Node::advertised_controllers,
+        Node::broker_listeners,
+        Node::control_plane,
+        Node::early_start,
+    ];
+    drafts.extend(checks.iter().find_map(|check| check(&node)));
+    drafts.extend([node.unroutable(), node.mechanism()].into_iter().flatten());
+    drafts.extend(node.unused_prefixes());
+}
+
+/// The ports by which other nodes may know this controller.
+pub(super) fn controller_ports(config: &Config) -> Option<Vec<i32>> {
+    let node = Node::read(config)?;
+    let all = node.listeners.value.iter().chain(node.advertised.iter().flat_map(|advertised| &advertised.value));
+    let ports: Vec<i32> = all
+        .filter(|listener| node.controller_names.first() == Some(&listener.name.as_str()))
+        .map(|listener| listener.port)
+        .collect();
+    (!ports.is_empty()).then_some(ports)
+}
+
+/// The listeners that a broker tells clients about.
+pub(super) fn advertised<'a>(config: &'a Config<'a>) -> Option<Listeners<'a>> {
+    let node = Node::read(config).filter(|node| node.role != Role::Controller)?;
+    Some(node.told().with(node.advertised_by_broker().cloned().collect()))
+}
+
+pub(super) fn brokers_use_sasl(config: &Config) -> bool {
+    Node::read(config).is_some_and(|node| node.uses_sasl())
+}
+
+/// The one listener that a host and a port key stand for before 3.0, where no listeners are set.
+fn old_style<'a>(config: &Config<'a>, host: &str, port: &str) -> Option<Listeners<'a>> {
+    let host = config.text(host).or_else(|| config.text("host.name"))?;
+    let port = config.int(port).or_else(|| config.int("port"))?;
+    let listener = Listener { name: "PLAINTEXT".to_owned(), host: host.value, port: port.value.try_into().ok()? };
+    Some(host.with(()).or(port.with(())).with(vec![listener]))
+}
+
+/// A node's listener settings, when all of them can be known.
+struct Node<'a> {
+    config: &'a Config<'a>,
+    role: Role,
+    listeners: Listeners<'a>,
+    /// None when it advertises its listeners as they are.
+    advertised: Option<Listeners<'a>>,
+    /// As written: Kafka compares these with the listeners' names without changing their case.
+    controller_names: Vec<&'a str>,
+    is_controller_name: BTreeSet<&'a str>,
+    /// The security protocol of each listener name.
+    protocols: BTreeMap<String, String>,
+    inter_broker: Setting<'a, String>,
+}
+
+impl<'a> Node<'a> {
+    fn read(config: &'a Config<'a>) -> Option<Self> {
+        let keys = ["listeners", "advertised.listeners", MAP, CONTROLLER_NAMES, INTER_BROKER, INTER_BROKER_PROTOCOL];
+        let role = config.role().filter(|_| keys.iter().all(|key| !config.unknowable.contains(key)))?;
+        let parse = |setting: Setting<'a, &'a str>| {
+            let mut listeners = address::listeners(setting.value).ok()?;
+            // From 4.2 on, Kafka drops the exact repeats in a list.
+            if config.since(4, 2) {
+                let mut seen = BTreeSet::new();
+                let mut items = value::items(setting.value);
+                listeners.retain(|_| seen.insert(items.next()));
+            }
+            Some(setting.with(listeners))
+        };
+        let listeners = config.text("listeners").and_then(parse).or_else(|| old_style(config, "host.name", "port"))?;
+        let has_old_style = ["advertised.host.name", "advertised.port"].iter().any(|key| config.text(key).is_some());
+        let old_style_advertised =
+            || old_style(config, "advertised.host.name", "advertised.port").filter(|_| has_old_style);
+        let names = config.text(CONTROLLER_NAMES).map_or("", |names| names.value);
+        let controller_names: Vec<&str> = if config.since(4, 1) {
+            value::items(names).filter(|name| !name.is_empty()).collect()
+        } else {
+            names.trim_end_matches(',').split(',').filter(|_| !names.trim_end_matches(',').is_empty()).collect()
+        };
+
+        let pairs = address::map(config.text(MAP)?.value).ok()?;
+        let mut protocols: BTreeMap<_, _> =
+            pairs.iter().map(|(name, protocol)| (name.to_uppercase(), protocol.to_uppercase())).collect();
+        // Without a map, and with nothing secured, controller listeners are taken to be plain text.
+        let is_secured = |name: &str| ["SSL", "SASL_SSL", "SASL_PLAINTEXT"].contains(&name);
+        let secured = controller_names.iter().any(|name| is_secured(name))
+            || listeners.value.iter().any(|listener| is_secured(&listener.name));
+        if config.mode == Mode::Kraft && config.since(3, 0) && config.entry(MAP).is_none() && !secured {
+            protocols.extend(controller_names.iter().map(|name| (name.to_string(), "PLAINTEXT".to_owned())));
+        }
+        let inter_broker = config.text(INTER_BROKER).or_else(|| config.text(INTER_BROKER_PROTOCOL))?;
+        Some(Self {
+            config,
+            role,
+            listeners,
+            advertised: config.text("advertised.listeners").and_then(parse).or_else(old_style_advertised),
+            is_controller_name: controller_names.iter().copied().collect(),
+            controller_names,
+            protocols,
+            inter_broker: inter_broker.with(inter_broker.value.to_uppercase()),
+        })
+    }
+
+    fn told(&self) -> &Listeners<'a> {
+        self.advertised.as_ref().unwrap_or(&self.listeners)
+    }
+
+    fn is_controllers(&self, listener: &Listener) -> bool {
+        self.is_controller_name.contains(listener.name.as_str())
+    }
+
+    fn advertised_by_broker(&self) -> impl Iterator<Item = &Listener<'a>> {
+        let as_written = self.advertised.is_some() && !self.config.since(3, 0);
+        self.told().value.iter().filter(move |listener| as_written || !self.is_controllers(listener))
+    }
+
+    fn names(&self) -> BTreeSet<&str> {
+        self.listeners.value.iter().map(|listener| listener.name.as_str()).collect()
+    }
+
+    /// KRaft was a preview in 2.8, whose check hardly looks at controller listeners.
+    fn is_strict_kraft(&self) -> bool {
+        self.config.mode == Mode::Kraft && self.config.since(3, 0)
+    }
+
+    fn uses_sasl(&self) -> bool {
+        let by_name = self.protocols.get(&self.inter_broker.value).filter(|_| self.inter_broker.key == INTER_BROKER);
+        by_name.unwrap_or(&self.inter_broker.value).starts_with("SASL_")
+    }
+
+    fn distinct(&self) -> Option<Draft> {
+        for listeners in [&self.listeners, self.told()] {
+            if let Some(odd) = listeners.value.iter().find(|listener| !address::is_host(listener.host)) {
+                let draft = INVALID_LISTENER.on(listeners, format!("{} is not a host name", quote(odd.host)));
+                return Some(draft.help("write one host name or IP address"));
+            }
+            let mut names = BTreeSet::new();
+            if let Some(twin) = listeners.value.iter().find(|listener| !names.insert(&listener.name)) {
+                let draft = INVALID_LISTENER.on(listeners, format!("two listeners are named {}", quote(&twin.name)));
+                return Some(draft.help(format!("give each a name of its own, with its protocol in `{MAP}`")));
+            }
+        }
+        let mut by_port: HashMap<i32, Vec<&str>> = HashMap::new();
+        self.listeners.value.iter().find_map(|listener| {
+            let hosts = by_port.entry(listener.port).or_default();
+            hosts.push(listener.host);
+            let problem = match hosts[..] {
+                _ if u16::try_from(listener.port).is_err() => "is not a port",
+                [_] => return None,
+                _ if listener.port == 0 => return None,
+                [first, second] if self.config.since(3, 6) && address::are_dual_stack(first, second) => return None,
+                _ => "is the port of two listeners",
+            };
+            Some(
+                INVALID_LISTENER
+                    .on(&self.listeners, format!("{} {problem}", listener.port))
+                    .help("give each listener a port of its own, up to 65535"),
+            )
+        })
+    }
+
+    fn mapped(&self) -> Option<Draft> {
+        let unmapped = |setting: Setting<()>, name: &str| {
+            (!self.protocols.contains_key(&name.to_uppercase())).then(|| {
+                let message = format!(
+                    "the listener {} has no security protocol: `{MAP}` has {}",
+                    quote(name),
+                    list(self.protocols.keys(), "and")
+                );
+                let example = quote(&format!("{}:PLAINTEXT", name.to_uppercase()));
+                UNKNOWN_LISTENER
+                    .on(&setting, message)
+                    .help(format!("use one of those names, or add this one to the map, like {example}"))
+            })
+        };
+        let among = |listeners: &Listeners| {
+            listeners.value.iter().find_map(|listener| unmapped(listeners.with(()), &listener.name))
+        };
+        let named = |key| self.config.text(key).and_then(|name| unmapped(name.with(()), name.value));
+        let dialled = || {
+            let names =
+                self.config.text(CONTROLLER_NAMES).filter(|_| self.is_strict_kraft() && self.role == Role::Broker)?;
+            self.controller_names.iter().find_map(|name| unmapped(names.with(()), name))
+        };
+        among(&self.listeners)
+            .or_else(|| among(self.told()))
+            .or_else(|| named(INTER_BROKER))
+            .or_else(|| named(CONTROL_PLANE))
+            .or_else(dialled)
+    }
+
+    fn controller_listeners(&self) -> Option<Draft> {
+        if !self.config.since(3, 0) {
+            return None;
+        }
+        let needs_names = self.config.mode == Mode::Kraft || self.config.is_migrating();
+        let Some(names) = self.config.text(CONTROLLER_NAMES).filter(|_| !self.controller_names.is_empty()) else {
+            let help = "name the listener that controllers use, such as `CONTROLLER`";
+            return needs_names.then(|| missing(CONTROLLER_NAMES, "every KRaft node needs it", help));
+        };
+        let wrong = |setting: Setting<()>, message: String, help: &str| {
+            Some(CONTROLLER_LISTENER.on(&setting, message).help(help))
+        };
+        if !needs_names {
+            let message = format!("`{CONTROLLER_NAMES}` is for KRaft, but the node has no `process.roles`");
+            return wrong(names.with(()), message, "remove it, or set `process.roles`");
+        }
+        if self.config.mode == Mode::Zookeeper {
+            return None;
+        }
+        if self.role == Role::Broker {
+            let own = self.listeners.value.iter().find(|listener| self.is_controllers(listener))?;
+            let message =
+                format!("a node that is only a broker must not listen on the controller listener {}", quote(&own.name));
+            return wrong(
+                self.listeners.with(()),
+                message,
+                "remove it from `listeners`, and keep it in the protocol map",
+            );
+        }
+        let own = self.names();
+        if let Some(name) = self.controller_names.iter().find(|name| !own.contains(**name)) {
+            let message = format!(
+                "the controller listener {} is not among this node's listeners: {}",
+                quote(name),
+                list(&own, "and")
+            );
+            return wrong(
+                names.with(()),
+                message,
+                "add it to `listeners`; write the name in upper case and without spaces",
+            );
+        }
+        if self.role == Role::Combined {
+            return None;
+        }
+        if self.controller_names.len() > self.is_controller_name.len()
+            && self.config.since(3, 9)
+            && !self.config.since(4, 2)
+        {
+            // These releases only compare the two counts.
+            let message = format!("`{CONTROLLER_NAMES}` has a name twice");
+            return wrong(names.with(()), message, "list each once")
+                .filter(|_| self.controller_names.len() != own.len());
+        }
+        if let Some(other) = self.listeners.value.iter().find(|listener| !self.is_controllers(listener)) {
+            let message = format!(
+                "a node that is only a controller must not listen on {}, which is no controller listener",
+                quote(&other.name)
+            );
+            return wrong(self.listeners.with(()), message, "remove it from `listeners`");
+        }
+        let shared = self.config.since(4, 0)
+            && self.inter_broker.key == INTER_BROKER
+            && self.is_controller_name.contains(self.inter_broker.value.as_str());
+        let message = "the listener between brokers must not be a controller listener".to_owned();
+        wrong(self.inter_broker.with(()), message, "remove it from a controller's file").filter(|_| shared)
+    }
+
+    fn advertised_controllers(&self) -> Option<Draft> {
+        let advertised = self.advertised.as_ref().filter(|_| self.is_strict_kraft() && !self.config.since(3, 9))?;
+        let what = match self.role {
+            Role::Controller => "a controller set `advertised.listeners`".to_owned(),
+            _ => {
+                let listener = advertised.value.iter().find(|listener| self.is_controllers(listener))?;
+                format!("a node advertise the controller listener {}", quote(&listener.name))
+            }
+        };
+        let message = format!("Kafka {} does not let {what}", self.config.release);
+        Some(
+            CONTROLLER_LISTENER
+                .on(advertised, message)
+                .help("remove it: before 3.9, nodes find controllers by the voters alone"),
+        )
+    }
+
+    fn broker_listeners(&self) -> Option<Draft> {
+        if self.role == Role::Controller {
+            return None;
+        }
+        let advertised: BTreeSet<&str> = self.advertised_by_broker().map(|listener| listener.name.as_str()).collect();
+        let own = self.names();
+        if advertised.is_empty() {
+            let draft =
+                UNKNOWN_LISTENER.on(self.told(), "the broker advertises no listener for clients and other brokers");
+            return Some(draft.help("add one that is not a controller listener, such as `PLAINTEXT://broker-1:9092`"));
+        }
+        if let Some(name) = advertised.difference(&own).next() {
+            let message = format!("{} is advertised, but the node listens only on {}", quote(name), list(&own, "and"));
+            return Some(UNKNOWN_LISTENER.on(self.told(), message).help("add it to `listeners`, or correct its name"));
+        }
+        (!advertised.contains(self.inter_broker.value.as_str())).then(|| {
+            let key = if self.inter_broker.entry().is_some() { self.inter_broker.key } else { INTER_BROKER };
+            let message = format!(
+                "brokers would reach each other on {}, which this node does not advertise",
+                quote(&self.inter_broker.value)
+            );
+            let draft = UNKNOWN_LISTENER.on(&Setting { key, ..self.inter_broker.with(()) }, message);
+            draft.help(format!("set `{INTER_BROKER}` to {}", list(&advertised, "or")))
+        })
+    }
+
+    fn control_plane(&self) -> Option<Draft> {
+        let setting = self.config.text(CONTROL_PLANE)?;
+        let name = setting.value.to_uppercase();
+        let problem = if self.is_strict_kraft() {
+            "is not supported under KRaft"
+        } else if self.advertised_by_broker().all(|listener| listener.name != name) {
+            "must name an advertised listener"
+        } else if name == self.inter_broker.value {
+            "must not name the listener between brokers"
+        } else {
+            return None;
+        };
+        Some(
+            CONTROLLER_LISTENER
+                .on(&setting, format!("`{CONTROL_PLANE}` {problem}"))
+                .help("remove it, or under ZooKeeper give it a listener of its own"),
+        )
+    }
+
+    fn early_start(&self) -> Option<Draft> {
+        let setting = self.config.text("early.start.listeners")?;
+        let own = self.names();
+        let stranger = value::items(setting.value).find(|name| !name.is_empty() && !own.contains(name))?;
+        let message =
+            format!("{} is to start early, but the node listens only on {}", quote(stranger), list(&own, "and"));
+        Some(UNKNOWN_LISTENER.on(&setting, message).help("use those names, in upper case"))
+    }
+
+    fn unroutable(&self) -> Option<Draft> {
+        let is_open = |listener: &&Listener| listener.host == "0.0.0.0";
+        // A controller listener that is not advertised expressly goes by the machine's name.
+        let listener = match &self.advertised {
+            Some(advertised) => advertised.value.iter().find(is_open),
+            None => self.advertised_by_broker().find(is_open),
+        }?;
+        let message =
+            format!("the node would advertise {} at 0.0.0.0, to which nobody can connect", quote(&listener.name));
+        Some(
+            UNROUTABLE_ADDRESS
+                .on(self.told(), message)
+                .help("give `advertised.listeners` a host name that clients and other nodes can reach"),
+        )
+    }
+
+    fn mechanism(&self) -> Option<Draft> {
+        let mechanism = self.config.text("sasl.mechanism.inter.broker.protocol").filter(|_| self.uses_sasl())?;
+        let own_key = format!("listener.name.{}.sasl.enabled.mechanisms", self.inter_broker.value.to_lowercase());
+        let enabled = self.config.text(if self.config.entry(&own_key).is_some() {
+            &own_key
+        } else {
+            "sasl.enabled.mechanisms"
+        })?;
+        value::items(enabled.value).all(|item| item != mechanism.value).then(|| {
+            let message = format!(
+                "brokers would sign in to each other with {}, which {} lacks",
+                quote(mechanism.value),
+                quote(enabled.key)
+            );
+            CONFLICTING_SETTINGS
+                .on(&mechanism.or(enabled), message)
+                .help(format!("enable it, or set `{}` to one that is", mechanism.key))
+        })
+    }
+
+    /// `listener.name.NAME.KEY` for a listener that the node neither has nor dials.
+    fn unused_prefixes(&self) -> Vec<Draft> {
+        let names: BTreeSet<String> =
+            self.names().iter().chain(&self.controller_names).map(|name| name.to_lowercase()).collect();
+        let help = format!("the names, in lower case, are {}", list(&names, "and"));
+        let unused = self.config.entries().filter_map(|entry| {
+            let name = entry.key.strip_prefix("listener.name.")?.split_once('.')?.0;
+            let message = || format!("{} has no effect: the node has no listener {}", quote(&entry.key), quote(name));
+            (!names.contains(name)).then(|| NO_EFFECT.at_key(entry, message()).help(&help))
+        });
+        unused.collect()
+    }
+}

@@ -1,0 +1,62 @@
+//! Secrets: kept out of revisions, and out of every message.
+
+use crate::config::Config;
+use crate::finding::{Draft, quote};
+use crate::parser::Entry;
+use crate::{catalog, value};
+
+rules! {
+    /// Shared settings hold a literal password, key or JAAS secret.
+    ///
+    /// A revision is kept for ever and every viewer can read it. Write a config provider reference, such as
+    /// `${file:/etc/kafka/secrets.properties:keystore}`, or keep the setting in each node's base file.
+    INLINE_SECRET = "inline-secret", Error;
+}
+
+/// What is shown in place of a secret.
+pub(crate) const HIDDEN: &str = "[hidden]";
+
+pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
+    (!config.is_node() && holds_secret(&entry.key, entry.value())).then(|| {
+        let message = format!("{} holds a secret, which would be stored for every viewer to read", quote(&entry.key));
+        let help = "write a config provider reference such as `${file:/etc/kafka/secrets.properties:name}`, \
+                    or keep the setting in each node's base file";
+        INLINE_SECRET.at_value(entry, message).help(help)
+    })
+}
+
+/// Whether a value must not be stored or shown. A reference to a secret may be.
+pub(crate) fn holds_secret(key: &str, value: &str) -> bool {
+    if has_secret_option(value) {
+        return true;
+    }
+    let is_switch = !catalog::is_known(key) && value::boolean(value).is_some();
+    if !catalog::is_secret(key) || value.is_empty() || is_switch {
+        return false;
+    }
+    if key.ends_with("jaas.config") { value::providers(value).next().is_none() } else { !is_reference(value) }
+}
+
+/// An entry's value for a message.
+pub(super) fn shown(entry: &Entry) -> String {
+    if holds_secret(&entry.key, entry.value()) { HIDDEN.to_owned() } else { quote(entry.value()) }
+}
+
+/// Whether the text holds `password=...` or the like, as a JAAS entry does, or a line that swallowed the next.
+fn has_secret_option(text: &str) -> bool {
+    let pieces = text.split('=');
+    pieces.clone().zip(pieces.skip(1)).any(|(before, after)| {
+        let name = before.trim_end().rsplit([' ', '\t', '\n', ';', ',', '&', '?']).next().unwrap_or_default();
+        let given = match after.trim_start().strip_prefix(['"', '\'']) {
+            Some(quoted) => quoted.split(['"', '\'']).next(),
+            None => after.split([' ', ';']).find(|word| !word.is_empty()),
+        };
+        catalog::is_secret(name)
+            && given.is_some_and(|given| !given.is_empty() && !is_reference(given) && value::boolean(given).is_none())
+    })
+}
+
+/// Whether the text is one config provider reference and nothing else.
+fn is_reference(text: &str) -> bool {
+    text.starts_with("${") && text.find('}') == Some(text.len() - 1) && value::providers(text).next().is_some()
+}

@@ -1,0 +1,31 @@
+//! Asks a real JVM with a real Kafka release.
+
+use std::io::{Seek, Write};
+use std::process::{Command, Stdio};
+
+const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tools");
+
+/// What `tools/Judge.java` says of each file: what follows "accepts", or what follows "refuses".
+pub fn ask(version: &str, question: &str, files: &[impl AsRef<[u8]>]) -> Vec<Result<String, String>> {
+    let libs = run(Command::new(format!("{TOOLS}/kafka-libs")).arg(version));
+    let mut input = tempfile::tempfile().unwrap();
+    let lines: String = files.iter().map(|file| hex::encode(file) + "\n").collect();
+    input.write_all(lines.as_bytes()).unwrap();
+    input.rewind().unwrap();
+
+    let answers = run(Command::new("java")
+        .args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=off"])
+        .args(["-cp", &format!("{}/*", libs.trim()), &format!("{TOOLS}/Judge.java"), question])
+        .stdin(input));
+    let verdict =
+        |line: &str| line.strip_prefix("accepts").map(String::from).ok_or_else(|| line.replacen("refuses ", "", 1));
+    let verdicts: Vec<_> = answers.lines().map(verdict).collect();
+    assert_eq!(verdicts.len(), files.len(), "the judge answers once for each file");
+    verdicts
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.stderr(Stdio::inherit()).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?} failed; these tests need Java 17 and Maven");
+    String::from_utf8(output.stdout).unwrap()
+}

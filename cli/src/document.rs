@@ -95,15 +95,21 @@ impl Files {
 
 /// A file's bytes, or standard input's for `-`. It stops early on one that is too large, such as a device.
 pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    let bytes = read_past_limit(path)?;
+    if bytes.len() > MAX_BYTES {
+        let message = format!("{} is larger than the limit of 1 MiB", path.display());
+        return Err(Failure::refused(message).help("check that it is a properties file"));
+    }
+    Ok(bytes)
+}
+
+/// The same, but a file that is too large comes back cut one byte past the limit.
+pub fn read_past_limit(path: &Path) -> Result<Vec<u8>, Failure> {
     let source: io::Result<Box<dyn Read>> =
         if path == "-" { Ok(Box::new(io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
     let mut bytes = Vec::new();
     (source.and_then(|source| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)))
         .map_err(|error| Failure::unreadable(path, &error))?;
-    if bytes.len() > MAX_BYTES {
-        let message = format!("{} is larger than the limit of 1 MiB", path.display());
-        return Err(Failure::refused(message).help("check that it is a properties file"));
-    }
     Ok(bytes)
 }
 

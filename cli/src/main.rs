@@ -7,10 +7,13 @@ mod agent;
 mod apply;
 mod audit;
 mod backup;
+mod check;
 mod cluster;
+mod completions;
 mod config;
 mod document;
 mod drift;
+mod explain;
 mod failure;
 mod output;
 mod plan;
@@ -56,6 +59,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     // Without a service.
+    Check(check::Args),
+    Explain(explain::Args),
+    Completions(completions::Args),
 
     // Through a service.
     Config(config::Args),
@@ -79,6 +85,9 @@ enum Command {
 fn run(command: Command) -> Outcome {
     match command {
         // Without a service.
+        Command::Check(args) => check::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Completions(args) => completions::run(args),
 
         // Through a service.
         Command::Config(args) => block_on(config::run(args)),

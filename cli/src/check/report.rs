@@ -1,0 +1,92 @@
+//! Prints what `check` found.
+
+use kafconf_openapi::phrases::count;
+use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, draw, export};
+use serde::Serialize;
+
+use super::{Args, Checked};
+use crate::output::{self, Tone};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    /// One object a line, a file each
+    Json,
+    /// One SARIF 2.1.0 log
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+/// A line of `--format json`.
+#[derive(Serialize)]
+struct FileResult<'a> {
+    file: &'a str,
+    platform: Platform,
+    scope: Scope,
+    kafka_version: &'a KafkaVersion,
+    valid: bool,
+    findings: &'a [Finding],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fixed: Option<&'a [Finding]>,
+}
+
+pub fn print(files: &[Checked], args: &Args) {
+    match args.format {
+        Format::Text => files.iter().for_each(|file| output::line(text(file, args))),
+        Format::Json => files.iter().for_each(|file| {
+            output::json(&FileResult {
+                file: &file.name,
+                platform: file.options.platform,
+                scope: file.options.scope,
+                kafka_version: &file.options.kafka_version,
+                valid: number(file, Severity::Error) == 0,
+                findings: &file.findings,
+                fixed: args.fix.then_some(&file.fixed),
+            });
+        }),
+        Format::Sarif => {
+            let named: Vec<_> = files.iter().map(|file| (file.name.as_str(), file.findings.as_slice())).collect();
+            output::json(&export::sarif(&named));
+        }
+        Format::Github => {
+            for file in files {
+                file.findings.iter().for_each(|finding| output::line(export::github(&file.name, finding)));
+            }
+        }
+    }
+}
+
+fn text(file: &Checked, args: &Args) -> String {
+    let name = output::clean(if file.name == "-" { "standard input" } else { &file.name });
+    let mut text = String::new();
+    for finding in &file.fixed {
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        text +=
+            &format!("{} {name}{line}: {}\n", Tone::Good.paint(format!("fixed[{}]", finding.rule)), finding.message);
+    }
+    text += &draw(&name, &file.bytes, &file.findings, true);
+
+    let counts = Severity::ALL.iter().map(|severity| (number(file, *severity), severity.as_str()));
+    let counts: Vec<String> =
+        counts.filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect();
+    let verdict = match (number(file, Severity::Error), counts.join(", ")) {
+        (0, counts) if counts.is_empty() => Tone::Good.paint("valid"),
+        (0, counts) => format!("{}, {counts}", Tone::Good.paint("valid")),
+        (_, counts) => format!("{}, {counts}", Tone::Bad.paint("invalid")),
+    };
+    let options = &file.options;
+    let guessed = if args.cluster || (args.scope.is_some() && args.platform.is_some()) {
+        ""
+    } else {
+        "; see --scope and --platform"
+    };
+    let basis =
+        format!("(checked as {} on {}, Kafka {}{guessed})", options.scope, options.platform, options.kafka_version);
+    text + &format!("{}: {verdict} {}", Tone::Strong.paint(&name), Tone::Faint.paint(basis))
+}
+
+fn number(file: &Checked, severity: Severity) -> usize {
+    file.findings.iter().filter(|finding| finding.severity == severity).count()
+}

@@ -1,0 +1,91 @@
+//! `kafconf explain`: a key, a rule or a risk, from what is built in.
+
+use kafconf_planner::RiskCode;
+use kafconf_validator::{KafkaVersion, KeyExplanation, Severity, explain_key, rules, similar_name};
+use serde::Serialize;
+
+use crate::failure::{Exit, Failure, Outcome};
+use crate::output::{FormatArg, Table, Tone};
+
+/// Say what a broker key, a rule of `check` or a risk of a plan means.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A key such as log.retention.ms, a rule such as out-of-range, or a risk such as retention-shortened
+    #[arg(value_name = "KEY|RULE|RISK")]
+    name: String,
+    /// The Kafka version whose definition of a key to show
+    #[arg(long, value_name = "V", default_value_t)]
+    kafka_version: KafkaVersion,
+    #[command(flatten)]
+    format: FormatArg,
+}
+
+/// What a code means. A rule and a risk may have the same.
+#[derive(Serialize)]
+struct Code<'a> {
+    name: &'a str,
+    rule: Option<RuleText>,
+    risk: Option<RiskText>,
+}
+
+#[derive(Serialize)]
+struct RuleText {
+    severity: Severity,
+    explanation: String,
+}
+
+#[derive(Serialize)]
+struct RiskText {
+    explanation: &'static str,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let name = args.name.as_str();
+    if let Some(key) = explain_key(args.kafka_version.release(), name) {
+        args.format.print(&key, key_text);
+        return Ok(Exit::Fine);
+    }
+    let rule = rules().find(|rule| rule.name == name);
+    let risk = RiskCode::ALL.iter().find(|risk| risk.code() == name);
+    if rule.is_none() && risk.is_none() {
+        return Err(unknown(name));
+    }
+    let code = Code {
+        name,
+        rule: rule.map(|rule| RuleText { severity: rule.severity, explanation: rule.explanation() }),
+        risk: risk.map(|risk| RiskText { explanation: risk.explanation() }),
+    };
+    args.format.print(&code, code_text);
+    Ok(Exit::Fine)
+}
+
+fn key_text(key: &KeyExplanation) -> String {
+    let mut table = Table::new(&[]).indented(2);
+    for (label, text) in key.facts() {
+        table.fact(label, Tone::Plain, text);
+    }
+    format!("{}{table}", section(key.key, &format!("Kafka {}", key.kafka_version), key.summary.unwrap_or_default()))
+}
+
+fn code_text(code: &Code) -> String {
+    let rule = code
+        .rule
+        .iter()
+        .map(|rule| section(code.name, &format!("rule of `check`: {}", rule.severity), &rule.explanation));
+    let accept = format!("risk of a plan: accept it with `--accept {}`", code.name);
+    rule.chain(code.risk.iter().map(|risk| section(code.name, &accept, risk.explanation))).collect()
+}
+
+fn section(name: &str, kind: &str, body: &str) -> String {
+    let paragraphs: String = body.split("\n\n").map(|text| Tone::Plain.paragraph(text, 2) + "\n").collect();
+    format!("{} {}\n{paragraphs}", Tone::Strong.paint(name), Tone::Faint.paint(format!("({kind})")))
+}
+
+fn unknown(name: &str) -> Failure {
+    let risks: Vec<&str> = RiskCode::ALL.iter().map(|risk| risk.code()).collect();
+    let failure = Failure::refused(format!("`{name}` is no broker key, rule or risk"));
+    match similar_name(name, &risks) {
+        Some(similar) => failure.help(format!("did you mean `{similar}`?")),
+        None => failure.help("a rule's name stands in brackets in a finding, and a risk's in a plan"),
+    }
+}

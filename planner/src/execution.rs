@@ -55,8 +55,9 @@ impl Execution {
                     let failure = rollout.events.iter().find(|event| rollout.reverting && event.stage == Stage::Failed);
                     rollout.reason = failure.map(|event| event.message.clone());
                     (rollout.state, rollout.waiting) = (RolloutState::Running, None);
-                    if let Work::Kafka(progress) = &mut self.work {
-                        progress.resume();
+                    match &mut self.work {
+                        Work::Kafka(progress) => progress.resume(),
+                        Work::Msk(progress) => progress.push.restart_clock(),
                     }
                 }
             }
@@ -67,8 +68,9 @@ impl Execution {
 
     /// Counts its waits afresh, because nobody has been watching.
     pub fn wake(&mut self) {
-        if let Work::Kafka(progress) = &mut self.work {
-            progress.wake();
+        match &mut self.work {
+            Work::Kafka(progress) => progress.wake(),
+            Work::Msk(progress) => progress.push.restart_clock(),
         }
     }
 

@@ -47,8 +47,12 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
 /// The topic keys, beyond those of every look, that a plan needs in order to tell which topics hide its changes.
 pub fn topic_keys(target: &Target, ledger: &Ledger) -> Vec<&'static str> {
     let settings = target.settings();
-    let all: BTreeSet<_> =
-        settings.keys().chain(ledger.owned.keys()).filter_map(|key| catalog::topic_key(key)).collect();
+    let all: BTreeSet<_> = settings
+        .keys()
+        .chain(ledger.owned.keys())
+        .chain(ledger.msk.displaced.keys())
+        .filter_map(|key| catalog::topic_key(key))
+        .collect();
     all.into_iter().filter(|key| !crate::Topic::KEYS.contains(key)).collect()
 }
 

@@ -22,7 +22,7 @@ pub struct Memory {
 impl Memory {
     /// The whole document for MSK: `attached`, with `wanted` on top, and with what stood before in place of the keys
     /// that we no longer set. Every other entry is carried over.
-    pub fn compose(&self, attached: &Settings, wanted: &Settings) -> Settings {
+    pub(super) fn compose(&self, attached: &Settings, wanted: &Settings) -> Settings {
         let mut document = attached.clone();
         for (key, before) in &self.displaced {
             replace(&mut document, key, before);
@@ -34,7 +34,7 @@ impl Memory {
     }
 
     /// What to remember once `wanted` is applied over `attached`, which is the document of `revision`.
-    pub fn after(&self, revision: Option<&Revision>, attached: &Settings, wanted: &Settings) -> Self {
+    pub(super) fn after(&self, revision: Option<&Revision>, attached: &Settings, wanted: &Settings) -> Self {
         let displace = |key: &str| self.displaced.get(key).cloned().unwrap_or_else(|| entries(attached, key));
         Self {
             displaced: wanted.keys().map(|key| main_key(key)).map(|key| (key.to_owned(), displace(key))).collect(),

@@ -15,7 +15,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(push: Push, after: Memory) -> Self {
+    pub(super) fn new(push: Push, after: Memory) -> Self {
         Self { push, after }
     }
 
@@ -23,34 +23,34 @@ impl Progress {
     pub fn show(&self, report: Report, rollout: &mut Rollout, now: Timestamp) {
         rollout.state = RolloutState::Running;
         rollout.waiting = None;
-        if self.push.is_reverting() && !rollout.reverting {
+        let mut stage = Stage::Note;
+        if let Some(failure) = self.push.reverting().filter(|_| !rollout.reverting) {
             let nodes = fail_step(rollout, now);
             rollout.skip_open_steps(now);
             let summary = "have MSK attach the earlier configuration again".to_owned();
             rollout.steps.push(Step::new(StepKind::Update, Phase::Repair, nodes, summary, "the rollout failed"));
-            rollout.reverting = true;
-            if let Report::Did(reason) = &report {
-                rollout.reason = Some(reason.clone());
-            }
+            (rollout.reverting, rollout.reason, stage) = (true, Some(failure.to_owned()), Stage::Failed);
         }
         let done = rollout.steps.len().saturating_sub(self.push.steps_left());
         rollout.steps[..done]
             .iter_mut()
             .filter(|step| step.is_open())
             .for_each(|step| step.finish(StepState::Done, now));
-        rollout.steps.get_mut(done).into_iter().for_each(|step| step.start(now));
+        rollout.steps.get_mut(done).into_iter().filter(|step| step.is_open()).for_each(|step| step.start(now));
 
         match report {
-            Report::Did(message) => rollout.record(now, &[], Stage::Note, message),
+            Report::Did(message) => rollout.record(now, &[], stage, message),
             Report::Waiting(message) => rollout.waiting = Some(Waiting { message, ..Waiting::default() }),
             Report::Paused(reason) => rollout.pause(reason, now),
             Report::Succeeded => rollout.end(RolloutState::Succeeded, None, now),
             Report::RolledBack(reason) => rollout.end(RolloutState::RolledBack, Some(reason), now),
-            Report::Aborted if self.push.is_doubtful() => {
-                let reason = "aborted before MSK completed its update, which cannot be cancelled".to_owned();
+            Report::Aborted => {
+                let mut reason = rollout.reason.take().unwrap_or("aborted".to_owned());
+                if self.push.is_doubtful() {
+                    reason += ". MSK has not completed its update, and cannot cancel it";
+                }
                 rollout.end(RolloutState::Aborted, Some(reason), now);
             }
-            Report::Aborted => rollout.end(RolloutState::Aborted, Some("aborted".to_owned()), now),
             Report::Failed(reason) => {
                 fail_step(rollout, now);
                 rollout.end(RolloutState::Failed, Some(reason), now);

@@ -55,7 +55,7 @@ enum Stage {
     Send {
         version: String,
         known: BTreeSet<String>,
-        refusal: Option<String>,
+        refusals: Vec<String>,
     },
     Follow {
         operation: String,
@@ -153,8 +153,8 @@ impl Push {
         self.doubtful
     }
 
-    pub(super) fn is_reverting(&self) -> bool {
-        self.reverting.is_some()
+    pub(super) fn reverting(&self) -> Option<&str> {
+        self.reverting.as_deref()
     }
 
     /// How many updates, and bakes between them, are not yet done.
@@ -194,8 +194,8 @@ impl Push {
             (Stage::Bake { until }, _) => self.bake(until, conditions),
             (_, Content::Document(document)) => return Next::Store(document),
             (Stage::Prepare, Content::Revision(revision)) => self.arm(&revision, known(look), look, conditions),
-            (Stage::Send { version, known, refusal }, Content::Revision(revision)) => {
-                return self.send(revision, version, known, refusal, look, conditions);
+            (Stage::Send { version, known, refusals }, Content::Revision(revision)) => {
+                return self.send(revision, version, known, refusals, look, conditions);
             }
             (Stage::Follow { operation }, Content::Revision(revision)) => {
                 self.follow(&revision, &operation, look, conditions)
@@ -222,10 +222,10 @@ impl Push {
     pub fn sent(&mut self, result: Result<String, Fault>, conditions: &Conditions) -> Report {
         match result {
             Ok(operation) => self.adopt(operation),
-            // A busy cluster and a stale version are refusals too. The next look tells them from a final one.
+            // A busy cluster and a stale version are refusals too. A final one repeats while the cluster stays as it is.
             Err(Fault::Refused(reason)) => {
-                if let Stage::Send { refusal, .. } = &mut self.stage {
-                    *refusal = Some(reason.clone());
+                if let Stage::Send { refusals, .. } = &mut self.stage {
+                    refusals.push(reason.clone());
                 }
                 Report::Waiting(reason)
             }
@@ -245,7 +245,7 @@ impl Push {
         if let Some(reason) = self.health(conditions) {
             return self.wait(reason, conditions.patience, conditions);
         }
-        self.stage = Stage::Send { version: cluster.current_version.clone(), known, refusal: None };
+        self.stage = Stage::Send { version: cluster.current_version.clone(), known, refusals: Vec::new() };
         self.did(format!("asking MSK to attach {revision}"))
     }
 
@@ -254,7 +254,7 @@ impl Push {
         revision: Revision,
         version: String,
         known: BTreeSet<String>,
-        refusal: Option<String>,
+        refusals: Vec<String>,
         look: &Look,
         conditions: &Conditions,
     ) -> Next {
@@ -264,11 +264,11 @@ impl Push {
             return Next::Report(self.adopt(ours.arn.clone()));
         }
         if !cluster.is_active() {
-            self.stage = Stage::Send { version, known, refusal: None };
+            self.stage = Stage::Send { version, known, refusals: Vec::new() };
             return Next::Report(self.wait_until_active(cluster, conditions));
         }
         if cluster.current_version == version && !conditions.aborting {
-            return match (refusal, self.health(conditions)) {
+            return match (refusals.into_iter().nth(1), self.health(conditions)) {
                 (Some(reason), _) => Next::Report(self.fail(reason, conditions)),
                 (None, Some(reason)) => Next::Report(self.wait(reason, conditions.patience, conditions)),
                 (None, None) => Next::Attach { revision, current_version: version },

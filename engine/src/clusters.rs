@@ -122,7 +122,7 @@ impl Engine {
     async fn try_connection(&self, cluster: &ClusterRecord) -> Result<()> {
         let bad = |error: &dyn std::error::Error| Error::bad_request(error.to_string());
         if let Some(msk) = &cluster.info.msk {
-            msk.arn.parse::<kafconf_msk::ClusterArn>().map_err(|error| bad(&error))?;
+            crate::msk::probe(msk).await?;
         }
         let credentials = self.credentials(cluster)?;
         let properties = credentials.as_ref().map_or("", |credentials| credentials.properties.expose());

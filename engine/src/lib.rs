@@ -13,6 +13,7 @@ mod import;
 mod input;
 mod keys;
 mod local_fleet;
+mod msk;
 mod overview;
 mod rollout;
 mod tokens;
@@ -29,6 +30,7 @@ pub use crate::configurations::MskTerms;
 pub use crate::error::{Error, Result, quote};
 pub use crate::keys::{Keys, read_or_create_secret};
 pub use crate::local_fleet::LocalFleet;
+pub use crate::msk::ClusterView;
 pub use crate::overview::ClusterHealth;
 pub use crate::tokens::new_token_secret;
 
@@ -40,12 +42,13 @@ pub struct Engine {
     /// This process runs the bundled fleet.
     local_fleet: Arc<AtomicBool>,
     rollouts: Arc<rollout::Runtime>,
+    msk_clients: Arc<msk::Clients>,
 }
 
 impl Engine {
     pub fn new(registry: Registry, keys: Keys, patience: Patience, drift_interval: Duration) -> Self {
         let rollouts = Arc::new(rollout::Runtime::new(patience, drift_interval));
-        Self { registry, keys: Arc::new(keys), local_fleet: Arc::default(), rollouts }
+        Self { registry, keys: Arc::new(keys), local_fleet: Arc::default(), rollouts, msk_clients: Arc::default() }
     }
 
     /// Fails if the database cannot be used now.

@@ -35,7 +35,8 @@ impl Msk {
     /// Uses the standard AWS credential chain. Nothing is sent before the first call.
     pub async fn connect(target: &Target) -> Self {
         let region = Region::new(target.arn.region().to_owned());
-        Self::with_config(&aws_config::from_env().region(region).load().await, target).await
+        let base = Box::pin(aws_config::from_env().region(region).load()).await;
+        Box::pin(Self::with_config(&base, target)).await
     }
 
     pub(crate) async fn with_config(base: &SdkConfig, target: &Target) -> Self {
@@ -45,7 +46,7 @@ impl Msk {
             .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build());
         if let Some(role) = &target.role_arn {
             let role = AssumeRoleProvider::builder(role).session_name("kafconf").configure(base).region(region);
-            config = config.credentials_provider(role.build().await);
+            config = config.credentials_provider(Box::pin(role.build()).await);
         }
         if let Some(url) = &target.endpoint_url {
             config = config.endpoint_url(url.trim_end_matches('/'));
@@ -55,7 +56,7 @@ impl Msk {
 
     pub async fn describe(&self) -> Result<Cluster, Error> {
         const CALL: &str = "DescribeClusterV2";
-        let reply = self.client.describe_cluster_v2().cluster_arn(self.arn.as_str()).send().await;
+        let reply = Box::pin(self.client.describe_cluster_v2().cluster_arn(self.arn.as_str()).send()).await;
         let info = reply.map_err(|error| Error::of(CALL, &error))?.cluster_info;
         let info = info.ok_or_else(|| Error::incomplete(CALL, "clusterInfo"))?;
         if info.cluster_type == Some(ClusterType::Serverless) {
@@ -98,13 +99,14 @@ impl Msk {
             .cluster_arn(self.arn.as_str())
             .configuration_info(ConfigurationInfo::builder().arn(&revision.arn).revision(revision.revision).build())
             .current_version(current_version);
-        let reply = call.customize().config_override(once()).send().await.map_err(|error| Error::of(CALL, &error))?;
+        let reply =
+            Box::pin(call.customize().config_override(once()).send()).await.map_err(|error| Error::of(CALL, &error))?;
         reply.cluster_operation_arn.ok_or_else(|| Error::incomplete(CALL, "clusterOperationArn"))
     }
 
     pub(crate) async fn operation(&self, arn: &str) -> Result<Operation, Error> {
         const CALL: &str = "DescribeClusterOperation";
-        let reply = self.client.describe_cluster_operation().cluster_operation_arn(arn).send().await;
+        let reply = Box::pin(self.client.describe_cluster_operation().cluster_operation_arn(arn).send()).await;
         let info = reply.map_err(|error| Error::of(CALL, &error))?.cluster_operation_info;
         info.and_then(operation).ok_or_else(|| Error::incomplete(CALL, "clusterOperationInfo"))
     }
@@ -112,7 +114,7 @@ impl Msk {
     /// Every operation of the cluster, in no particular order.
     pub(crate) async fn operations(&self) -> Result<Vec<Operation>, Error> {
         let call = self.client.list_cluster_operations().cluster_arn(self.arn.as_str());
-        let all = call.into_paginator().page_size(100).items().send().try_collect().await;
+        let all = Box::pin(call.into_paginator().page_size(100).items().send().try_collect()).await;
         Ok(all.map_err(|error| Error::of("ListClusterOperations", &error))?.into_iter().filter_map(operation).collect())
     }
 }

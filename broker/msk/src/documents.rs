@@ -22,7 +22,7 @@ impl Msk {
     pub async fn document(&self, revision: &Revision) -> Result<Vec<u8>, Error> {
         const CALL: &str = "DescribeConfigurationRevision";
         let call = self.client.describe_configuration_revision().arn(&revision.arn).revision(revision.revision);
-        let reply = call.send().await.map_err(|error| Error::of(CALL, &error))?;
+        let reply = Box::pin(call.send()).await.map_err(|error| Error::of(CALL, &error))?;
         Ok(reply.server_properties.map(Blob::into_inner).unwrap_or_default())
     }
 
@@ -45,7 +45,9 @@ impl Msk {
 
     async fn newest_shelf(&self) -> Result<Option<Shelf>, Error> {
         let prefix = self.arn.configuration_prefix();
-        let all = self.client.list_configurations().into_paginator().page_size(100).items().send().try_collect().await;
+        let all =
+            Box::pin(self.client.list_configurations().into_paginator().page_size(100).items().send().try_collect())
+                .await;
         let all = all.map_err(|error| Error::of("ListConfigurations", &error))?;
         let ours = all.into_iter().filter_map(|configuration| {
             Some(Shelf {
@@ -61,7 +63,7 @@ impl Msk {
     /// The fingerprint in the description only narrows the search: the bytes decide.
     async fn find(&self, shelf: &Shelf, fingerprint: &str, document: &[u8]) -> Result<Option<Revision>, Error> {
         let call = self.client.list_configuration_revisions().arn(&shelf.arn);
-        let all = call.into_paginator().page_size(100).items().send().try_collect().await;
+        let all = Box::pin(call.into_paginator().page_size(100).items().send().try_collect()).await;
         for listed in all.map_err(|error| Error::of("ListConfigurationRevisions", &error))? {
             let likely = listed.description.is_some_and(|description| description.ends_with(fingerprint));
             if let Some(revision) = listed.revision.filter(|&revision| likely || revision == shelf.latest) {
@@ -78,7 +80,8 @@ impl Msk {
         const CALL: &str = "UpdateConfiguration";
         let call = self.client.update_configuration().arn(&shelf.arn);
         let call = call.server_properties(Blob::new(document)).description(description);
-        let reply = call.customize().config_override(once()).send().await.map_err(|error| Error::of(CALL, &error))?;
+        let reply =
+            Box::pin(call.customize().config_override(once()).send()).await.map_err(|error| Error::of(CALL, &error))?;
         let revision = reply.latest_revision.and_then(|latest| latest.revision);
         Ok(Revision { arn: shelf.arn.clone(), revision: revision.ok_or_else(|| Error::incomplete(CALL, "revision"))? })
     }
@@ -88,8 +91,8 @@ impl Msk {
         const CALL: &str = "CreateConfiguration";
         let call = self.client.create_configuration().name(format!("{}{generation}", self.arn.configuration_prefix()));
         let call = call.server_properties(Blob::new(document)).description(description);
-        let reply =
-            call.customize().config_override(once()).send().await.map_err(|error| match Error::of(CALL, &error) {
+        let reply = Box::pin(call.customize().config_override(once()).send()).await.map_err(|error| {
+            match Error::of(CALL, &error) {
                 // An earlier attempt of ours got through, and the list did not show it yet.
                 Error::Refused { call, reason }
                     if error.raw_response().is_some_and(|reply| reply.status().as_u16() == 409) =>
@@ -97,7 +100,8 @@ impl Msk {
                     Error::Unavailable { call, reason }
                 }
                 other => other,
-            })?;
+            }
+        })?;
         Ok(Revision { arn: reply.arn.ok_or_else(|| Error::incomplete(CALL, "arn"))?, revision: 1 })
     }
 }

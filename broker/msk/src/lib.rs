@@ -1,4 +1,6 @@
 //! Observes and alters Amazon MSK through its API. AWS's types end here; what to do next is the planner's decision.
+//!
+//! The SDK's futures are boxed: inlined into their callers' futures, they overflow the stack of a debug build.
 
 mod arn;
 mod client;

@@ -1,15 +1,23 @@
-//! One tick of a rollout: look, let the planner decide, make at most one change.
+//! The two halves of a rollout's tick: the look that the planner decides from, and the one change that it asks for.
 
 use kafconf_planner::msk::{Conditions, Fault, Look, Next, Push, Report};
 
 use crate::{Error, Msk};
 
 impl Msk {
-    /// Moves `push` on. The caller stores it before the next tick; if it cannot, ticking the older state again is safe.
-    /// `label` describes, in MSK's console, the revisions that this stores.
-    pub async fn tick(&self, push: &mut Push, label: &str, conditions: &Conditions) -> Report {
-        let look = self.look(push.following()).await.map_err(Fault::from);
-        match push.step(&look, conditions) {
+    /// The cluster is read last, so that it is never older than an operation that has ended.
+    pub async fn look(&self, push: &Push) -> Result<Look, Fault> {
+        let operations = match push.following() {
+            Some(arn) => vec![self.operation(arn).await?],
+            None => self.operations().await?,
+        };
+        Ok(Look { cluster: self.describe().await?, operations })
+    }
+
+    /// Does what [`Push::step`] asked for, and tells `push` the result. If that is then lost, a tick of the older
+    /// state is safe. `label` describes, in MSK's console, a revision that this stores.
+    pub async fn perform(&self, next: Next, push: &mut Push, label: &str, conditions: &Conditions) -> Report {
+        match next {
             Next::Report(report) => report,
             Next::Store(document) => {
                 push.stored(self.store(document.as_bytes(), label).await.map_err(Fault::from), conditions)
@@ -18,16 +26,6 @@ impl Msk {
                 push.sent(self.attach(&revision, &current_version).await.map_err(Fault::from), conditions)
             }
         }
-    }
-
-    /// The cluster, with one operation or all of them. The cluster is read last, so that it is never older than an
-    /// operation that has ended.
-    pub async fn look(&self, operation: Option<&str>) -> Result<Look, Error> {
-        let operations = match operation {
-            Some(arn) => vec![self.operation(arn).await?],
-            None => self.operations().await?,
-        };
-        Ok(Look { cluster: self.describe().await?, operations })
     }
 }
 

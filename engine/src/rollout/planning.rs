@@ -1,7 +1,7 @@
 //! Plans for a revision, for unsaved text and for a rollback. Nothing here writes.
 
 use kafconf_openapi::{Document, PlanRequest, Role};
-use kafconf_planner::{Plan, RevisionRef, RolloutOptions, Target};
+use kafconf_planner::{Drift, Layer, Plan, RevisionRef, RolloutOptions, Target};
 use kafconf_registry::{ClusterRecord, Revision};
 use kafconf_validator::{Options, Validated};
 
@@ -127,7 +127,10 @@ impl Engine {
                 format!("no revision is applied on `{name}`, so there is nothing to undo"),
             ));
         }
-        let converged = !ledger.unfinished && self.drift_of(cluster).await?.drift.is_empty();
+        // On MSK, applying the revision again would not remove an override.
+        let repairable =
+            |drift: &Drift| cluster.info.msk.is_none() || matches!(drift.source, Layer::File | Layer::Default);
+        let converged = !ledger.unfinished && !self.drift_of(cluster).await?.drift.iter().any(repairable);
         let Some(success) = ledger.rollback_target(converged) else { return Ok(Aim::Origin) };
         let RevisionRef { configuration, revision } = &success.revision;
         let found = self.registry.read().await?.revision(configuration, Some(*revision)).await?;

@@ -2,10 +2,11 @@
 
 use futures_util::{StreamExt, stream};
 use kafconf_openapi::Role;
-use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, Observation, RecordLife, ValueGrid, survey};
-use kafconf_registry::{ClusterRecord, now};
+use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, Observation, RecordLife, ValueGrid};
+use kafconf_registry::ClusterRecord;
 use kafconf_validator::{KafkaVersion, Platform, Settings};
 
+use super::backend::Sight;
 use super::lock;
 use crate::{Caller, Engine, Error, Result};
 
@@ -29,30 +30,39 @@ impl Engine {
 
     pub async fn values(&self, caller: &Caller, cluster: &str) -> Result<ValueGrid> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        Ok(survey::values(&self.applied_settings(&cluster).await?, &self.survey(&cluster, Depth::Nodes, true).await?))
+        Ok(self.survey(&cluster, Depth::Nodes, true).await?.values(&self.applied_settings(&cluster).await?))
     }
 
     pub async fn record_lives(&self, caller: &Caller, cluster: &str) -> Result<Vec<RecordLife>> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        Ok(kafconf_planner::record_lives(&self.survey(&cluster, Depth::Partitions, true).await?))
+        self.survey(&cluster, Depth::Partitions, true)
+            .await?
+            .observation()
+            .map(kafconf_planner::record_lives)
+            .ok_or_else(|| {
+                let way_out = format!("`kafconf cluster set {} --bootstrap HOST:PORT`", cluster.info.name);
+                Error::ClusterUnreachable(format!("MSK's API shows no topics; let kafconf see them with {way_out}"))
+            })
     }
 
     /// What the cluster runs, with the platform and version for a configuration of it. Every broker must answer.
     pub async fn read_import(&self, caller: &Caller, cluster: &str) -> Result<(Import, Platform, KafkaVersion)> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        let observation = self.survey(&cluster, Depth::Partitions, true).await?;
-        if let Some(node) = observation.brokers().find(|node| node.config.is_none()) {
+        let sight = self.survey(&cluster, Depth::Partitions, true).await?;
+        if let Sight::Kafka(observation) = &sight
+            && let Some(node) = observation.brokers().find(|node| node.config.is_none())
+        {
             let why = node.silence.as_ref().or(observation.gaps.first().map(|gap| &gap.message));
             let why = why.map_or("it does not answer", String::as_str);
             return Err(Error::ClusterUnreachable(format!("cannot read the settings of node {}: {why}", node.id)));
         }
         let (platform, version) = self.cluster_terms(&cluster).await?;
-        Ok((survey::import(&observation), platform, version))
+        Ok((sight.import(), platform, version))
     }
 
     pub(super) async fn drift_of(&self, cluster: &ClusterRecord) -> Result<DriftReport> {
         let applied = self.applied_settings(cluster).await?;
-        Ok(survey::drift(&applied, &self.survey(cluster, Depth::Nodes, true).await?, now()))
+        Ok(self.survey(cluster, Depth::Nodes, true).await?.drift(&applied))
     }
 
     /// Looks at every cluster now and then, so that lists and metrics show drift that nobody has asked about.
@@ -88,20 +98,19 @@ impl Engine {
     async fn status_of(&self, cluster: &ClusterRecord) -> Result<ClusterStatus> {
         let name = &cluster.info.name;
         let idle = self.registry.read().await?.unfinished_execution(name).await?.is_none();
-        let observation = match self.survey(cluster, Depth::Partitions, false).await {
+        let sight = match self.survey(cluster, Depth::Partitions, false).await {
             Err(error @ (Error::ClusterUnreachable(_) | Error::MissingKey(_))) => {
                 let gap = kafconf_planner::Gap { denied: true, message: error.to_string() };
-                Observation { gaps: vec![gap], ..Observation::empty(Depth::Nodes) }
+                Sight::Kafka(Observation { gaps: vec![gap], ..Observation::empty(Depth::Nodes) })
             }
-            observation => observation?,
+            sight => sight?,
         };
-        let drift = survey::drift(&self.applied_settings(cluster).await?, &observation, now()).drift;
-        let seen = !observation.nodes.is_empty() && observation.down().is_empty();
+        let drift = sight.drift(&self.applied_settings(cluster).await?).drift;
         let status = ClusterStatus {
-            converged: idle && seen && drift.is_empty() && !cluster.ledger.unfinished,
+            converged: idle && sight.is_whole() && drift.is_empty() && !cluster.ledger.unfinished,
             // A rollout is meant to move the nodes off the applied revision.
             drifted: if idle { u32::try_from(drift.len()).unwrap_or(u32::MAX) } else { 0 },
-            ..survey::status(&observation, now())
+            ..sight.status()
         };
         lock(&self.rollouts.statuses).insert(name.clone(), status.clone());
         Ok(status)

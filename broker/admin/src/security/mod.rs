@@ -70,7 +70,7 @@ impl Security {
         })
     }
 
-    pub(crate) fn access(&self) -> Access {
+    pub fn access(&self) -> Access {
         let user = match &self.sasl {
             Some(Sasl::Plain(login) | Sasl::Scram { login, .. }) => Some(login.username.clone()),
             _ => None,

@@ -47,7 +47,9 @@ impl Run {
     /// The state goes through JSON, as it does through the database.
     async fn tick(&mut self) -> Report {
         self.conditions.now += SignedDuration::from_secs(5);
-        let report = self.client.tick(&mut self.push, "test", &self.conditions).await;
+        let look = self.client.look(&self.push).await;
+        let next = self.push.step(&look, &self.conditions);
+        let report = self.client.perform(next, &mut self.push, "test", &self.conditions).await;
         self.push = serde_json::from_value(serde_json::to_value(&self.push).unwrap()).unwrap();
         self.reports.push(report.clone());
         report
@@ -183,6 +185,13 @@ async fn a_stale_version_is_read_again() {
 }
 
 #[tokio::test]
+async fn a_cluster_that_is_busy_between_two_looks_is_asked_again() {
+    let mut run = Run::of(&[FIRST]).await;
+    run.script(|world| world.troubles = vec![(ATTACH, Trouble::Error(400, "BadRequestException", "Only [ACTIVE]"))]);
+    run.assert_ends(&["Succeeded"], &[FIRST]).await;
+}
+
+#[tokio::test]
 async fn a_busy_cluster_is_waited_for_and_then_pauses() {
     let mut run = Run::of(&[FIRST]).await;
     run.script(|world| world.state = "MAINTENANCE");
@@ -205,12 +214,12 @@ async fn never_overwrites_a_change_made_since_the_plan() {
 async fn a_denial_or_refusal_fails_with_the_reason_that_aws_gave() {
     for call in ["DescribeClusterV2", "ListClusterOperations", "ListConfigurations", "CreateConfiguration", ATTACH] {
         let mut run = Run::of(&[FIRST]).await;
-        run.script(|world| world.troubles = vec![(call, DENIED)]);
+        run.script(|world| world.troubles = vec![(call, DENIED); 2]);
         run.assert_ends(&["Failed", call, "User: ci is not authorized"], &[]).await;
     }
     let mut run = Run::of(&[FIRST]).await;
     run.script(|world| {
-        world.troubles = vec![(ATTACH, Trouble::Error(400, "BadRequestException", "Too many partitions"))]
+        world.troubles = vec![(ATTACH, Trouble::Error(400, "BadRequestException", "Too many partitions")); 2]
     });
     run.assert_ends(&["Failed", "Too many partitions"], &[]).await;
 }

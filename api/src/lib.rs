@@ -2,6 +2,7 @@
 
 mod body;
 mod metrics;
+mod msk;
 mod problem;
 mod rest;
 mod server;
@@ -39,6 +40,7 @@ impl App {
     /// Every route of every door.
     pub fn router(&self) -> Router {
         rest::router()
+            .nest("/msk", msk::router(self.engine.clone()))
             .layer((
                 middleware::from_fn_with_state(self.clone(), trace::observe),
                 middleware::map_request(body::pace),

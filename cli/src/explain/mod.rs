@@ -1,5 +1,7 @@
 //! `kafconf explain`: a key, a rule or a risk, from what is built in.
 
+mod on_cluster;
+
 use kafconf_planner::RiskCode;
 use kafconf_validator::{KafkaVersion, KeyExplanation, Severity, explain_key, rules, similar_name};
 use serde::Serialize;
@@ -16,6 +18,9 @@ pub struct Args {
     /// The Kafka version whose definition of a key to show
     #[arg(long, value_name = "V", default_value_t)]
     kafka_version: KafkaVersion,
+    /// For a key: also show what each node of this cluster runs and, for retention, how long each topic's records live
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
     #[command(flatten)]
     format: FormatArg,
 }
@@ -42,6 +47,9 @@ struct RiskText {
 pub fn run(args: Args) -> Outcome {
     let name = args.name.as_str();
     if let Some(key) = explain_key(args.kafka_version.release(), name) {
+        if let Some(cluster) = &args.cluster {
+            return crate::block_on(on_cluster::explain(cluster, name, key, args.format));
+        }
         args.format.print(&key, key_text);
         return Ok(Exit::Fine);
     }
@@ -49,6 +57,10 @@ pub fn run(args: Args) -> Outcome {
     let risk = RiskCode::ALL.iter().find(|risk| risk.code() == name);
     if rule.is_none() && risk.is_none() {
         return Err(unknown(name));
+    }
+    if args.cluster.is_some() {
+        return Err(Failure::usage(format!("--cluster goes with a key, and `{name}` is none"))
+            .help("`kafconf plan` shows the findings and risks on a cluster"));
     }
     let code = Code {
         name,

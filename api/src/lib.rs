@@ -1,6 +1,7 @@
 //! The HTTP doors of kafconf: REST, the MSK protocol and the console. Each is a thin layer over the engine.
 
 mod body;
+mod console;
 mod metrics;
 mod msk;
 mod problem;
@@ -17,6 +18,7 @@ use kafconf_engine::Engine;
 use kafconf_openapi::limits::BODY_BYTES;
 use tokio_util::sync::CancellationToken;
 
+pub use crate::console::sign_in_link;
 use crate::metrics::Metrics;
 use crate::problem::{Failure, Reply};
 pub use crate::rest::spec;
@@ -41,6 +43,7 @@ impl App {
     pub fn router(&self) -> Router {
         rest::router()
             .nest("/msk", msk::router(self.engine.clone()))
+            .merge(console::router())
             .layer((
                 middleware::from_fn_with_state(self.clone(), trace::observe),
                 middleware::map_request(body::pace),

@@ -73,6 +73,9 @@ pub async fn run(args: Args) -> Outcome {
         service.set_ready();
         greet(&fleet);
         service.greet();
+        if let Some(link) = service.sign_in_link() {
+            output::line(format!("This link opens the console, once: {link}"));
+        }
         output::line("Ctrl-C stops it all, and keeps the data.");
         stop.await;
     }

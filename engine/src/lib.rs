@@ -16,6 +16,7 @@ mod local_fleet;
 mod msk;
 mod overview;
 mod rollout;
+mod sessions;
 mod tokens;
 
 use std::sync::Arc;
@@ -32,6 +33,7 @@ pub use crate::keys::{Keys, read_or_create_secret};
 pub use crate::local_fleet::LocalFleet;
 pub use crate::msk::ClusterView;
 pub use crate::overview::ClusterHealth;
+pub use crate::sessions::SESSION_LIFE;
 pub use crate::tokens::new_token_secret;
 
 /// Everything that kafconf can do. Clones share their state.
@@ -43,12 +45,20 @@ pub struct Engine {
     local_fleet: Arc<AtomicBool>,
     rollouts: Arc<rollout::Runtime>,
     msk_clients: Arc<msk::Clients>,
+    sign_in_codes: sessions::SignInCodes,
 }
 
 impl Engine {
     pub fn new(registry: Registry, keys: Keys, patience: Patience, drift_interval: Duration) -> Self {
         let rollouts = Arc::new(rollout::Runtime::new(patience, drift_interval));
-        Self { registry, keys: Arc::new(keys), local_fleet: Arc::default(), rollouts, msk_clients: Arc::default() }
+        Self {
+            registry,
+            keys: Arc::new(keys),
+            local_fleet: Arc::default(),
+            rollouts,
+            msk_clients: Arc::default(),
+            sign_in_codes: Default::default(),
+        }
     }
 
     /// Fails if the database cannot be used now.

@@ -31,6 +31,8 @@ pub struct Service {
     pub url: String,
     /// Where the first admin token is kept, unless it came from the environment.
     token_file: Option<PathBuf>,
+    /// The first admin token, while it is valid.
+    token: Option<Secret>,
     app: App,
     stopping: CancellationToken,
     tasks: JoinSet<()>,
@@ -67,7 +69,7 @@ impl Service {
 
         let url = local_url(listener.local_addr().unwrap_or(address), tls.is_some());
         let announcement = if token_is_valid {
-            announce(&url, token, production.tls_cert.as_deref(), &data_dir)
+            announce(&url, token.clone(), production.tls_cert.as_deref(), &data_dir)
         } else {
             tracing::warn!("the first admin token has been revoked; for a new one, start with a new {TOKEN_VARIABLE}");
             None
@@ -80,7 +82,8 @@ impl Service {
         let (worker, stop_worker) = (engine.clone(), stopping.clone());
         tasks.spawn(async move { worker.run_worker(stop_worker).await });
         tracing::info!(url, version = env!("CARGO_PKG_VERSION"), "serving");
-        Ok(Self { engine, url, token_file, app, stopping, tasks, announcement, log })
+        let token = token_is_valid.then_some(token);
+        Ok(Self { engine, url, token_file, token, app, stopping, tasks, announcement, log })
     }
 
     /// Lets `/readyz` answer 200.
@@ -96,6 +99,11 @@ impl Service {
             Some(file) => format!("The admin token is in {}", file.display()),
             None => format!("The admin token is the value of {TOKEN_VARIABLE}"),
         });
+    }
+
+    /// A link that signs one browser in to the console as the first admin.
+    pub fn sign_in_link(&self) -> Option<String> {
+        Some(kafconf_api::sign_in_link(&self.engine, &self.url, self.token.as_ref()?))
     }
 
     /// Lets the requests in flight finish. A rollout under way is carried on by another replica or the next start.

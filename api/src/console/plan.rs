@@ -1,0 +1,79 @@
+//! The parts of a plan, for the checker and for a rollout's page.
+
+use kafconf_openapi::phrases::{self, Mood};
+use kafconf_planner::{Change, Method, Plan, Risk, RiskCode, Step};
+use maud::{Markup, html};
+
+use super::widgets::{badge, card, class, key, notice, prose, reference_link, table, value};
+
+/// A plan that has not been started.
+pub fn proposal(plan: &Plan) -> Markup {
+    html! {
+        @for blocker in &plan.blockers {
+            (notice(Mood::Bad, &format!("Blocked: {}", blocker.code), html! { p { (prose(&blocker.message)) } }))
+        }
+        (risks(&plan.risks, None))
+        (changes(&plan.changes))
+        (steps(&plan.steps, false))
+        @if !plan.notes.is_empty() || !plan.unmanaged.is_empty() {
+            (card("Notes", html! { ul.list {
+                @for note in phrases::plan_notes(plan) { li { p { (prose(&note)) } } }
+            } }))
+        }
+    }
+}
+
+pub fn method(method: Method) -> Markup {
+    html! { span.tag.(class(phrases::method_mood(method))) { (method.name()) } }
+}
+
+pub fn changes(changes: &[Change]) -> Markup {
+    let rows = changes.iter().map(|change| {
+        [
+            html! { (key(&change.key)) @for note in phrases::change_notes(change) { small.note { (prose(&note)) } } },
+            html! { (value(&change.key, change.from.as_deref())) small { (change.source.name()) } },
+            value(&change.key, change.to.as_deref()),
+            html! { (method(change.method)) @if change.irreversible { small { "cannot be undone" } } },
+            html! { @if !change.nodes.is_empty() { span.soft.whole { (phrases::nodes(&change.nodes)) } } },
+        ]
+    });
+    html! { @if !changes.is_empty() { (card("Changes", table("Changes", ["Key", "From", "To", "How", "Where"], rows))) } }
+}
+
+/// `accepted` is absent while nobody has been asked.
+pub fn risks(risks: &[Risk], accepted: Option<&[RiskCode]>) -> Markup {
+    let list = html! {
+        ul.list {
+            @for risk in risks {
+                li {
+                    div.row {
+                        (badge(match accepted {
+                            None => (Mood::Warn, "risk"),
+                            Some(accepted) if accepted.contains(&risk.code) => (Mood::Warn, "accepted"),
+                            Some(_) => (Mood::Bad, "not accepted"),
+                        }))
+                        (reference_link(risk.code.code()))
+                    }
+                    p { (prose(&risk.message)) }
+                    @for detail in phrases::risk_details(risk) { small { (detail) } }
+                }
+            }
+        }
+    };
+    html! { @if !risks.is_empty() { (card("Risks", list)) } }
+}
+
+pub fn steps(steps: &[Step], started: bool) -> Markup {
+    let list = html! {
+        ol.list {
+            @for (index, step) in steps.iter().enumerate() {
+                li.step {
+                    span.soft { (index + 1) }
+                    div { (prose(&step.summary)) small { (prose(&step.reason)) } }
+                    @if started { span { (badge(phrases::step_state(step.state))) } }
+                }
+            }
+        }
+    };
+    html! { @if !steps.is_empty() { (card("Steps", list)) } }
+}

@@ -1,0 +1,187 @@
+//! Signing in and out, and the visitor of a page.
+//!
+//! Only the console reads the session cookie. The JSON API takes a bearer token and nothing else.
+
+use axum::Form;
+use axum::extract::rejection::{FormRejection, QueryRejection};
+use axum::extract::{FromRequestParts, Query, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use kafconf_engine::{Caller, Engine, Error, SESSION_LIFE};
+use kafconf_openapi::Secret;
+use kafconf_openapi::phrases::Mood;
+use maud::html;
+use serde::Deserialize;
+
+use super::page::{Page, Section, Trouble};
+use super::widgets::{command, escape, notice, prose};
+use crate::App;
+
+const COOKIE: &str = "kafconf_session";
+
+/// Someone who is signed in. Anyone else is sent to the sign-in page, and comes back afterwards.
+pub struct Visitor {
+    pub engine: Engine,
+    pub caller: Caller,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SignIn {
+    /// Where to go afterwards.
+    next: String,
+    /// From a one-time link.
+    code: Option<Secret>,
+}
+
+#[derive(Deserialize)]
+pub struct Credentials {
+    token: Secret,
+    #[serde(default)]
+    next: String,
+}
+
+/// A link that signs one browser in with `token`, once. `url` is where this very process listens.
+pub fn sign_in_link(engine: &Engine, url: &str, token: &Secret) -> String {
+    format!("{url}/sign-in?code={}", engine.new_sign_in_code(token).expose())
+}
+
+impl Visitor {
+    /// Shows the page, or else what went wrong in making it.
+    pub async fn show(&self, section: Section, page: impl Future<Output = Result<Page, Trouble>>) -> Response {
+        page.await.unwrap_or_else(Trouble::into_page).respond(Some((&self.caller, section)))
+    }
+}
+
+impl FromRequestParts<App> for Visitor {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, App { engine, .. }: &App) -> Result<Self, Response> {
+        match engine.resume_session(session(&parts.headers)).await {
+            Ok(caller) => Ok(Self { engine: engine.clone(), caller }),
+            Err(Error::Unauthenticated) => {
+                let query = match parts.uri.path_and_query().map_or("/", |path| path.as_str()) {
+                    "/" => String::new(),
+                    here => format!("?next={}", escape(here)),
+                };
+                Err(Redirect::to(&format!("/sign-in{query}")).into_response())
+            }
+            Err(error) => Err(Trouble::from(error).into_page().respond(None)),
+        }
+    }
+}
+
+pub async fn form(
+    State(engine): State<Engine>,
+    headers: HeaderMap,
+    query: Result<Query<SignIn>, QueryRejection>,
+) -> Response {
+    let SignIn { next, code } = query.map(|query| query.0).unwrap_or_default();
+    let Some(code) = code else { return sign_in_page(&next, None) };
+    match engine.redeem_sign_in_code(code.expose()).await {
+        Ok(session) => admit(&headers, &session, &next),
+        // The browser that spent the link may well follow it again.
+        Err(_) if engine.resume_session(session(&headers)).await.is_ok() => Redirect::to("/").into_response(),
+        Err(error) => sign_in_page(&next, Some(refusal(error, "that link has been used or has expired; use a token"))),
+    }
+}
+
+pub async fn sign_in(
+    State(engine): State<Engine>,
+    headers: HeaderMap,
+    form: Result<Form<Credentials>, FormRejection>,
+) -> Response {
+    let Credentials { token, next } = match require_own_page(&headers).and_then(|()| Ok(form?.0)) {
+        Ok(credentials) => credentials,
+        Err(trouble) => return sign_in_page("", Some(trouble)),
+    };
+    match engine.open_session(token.expose().trim()).await {
+        Ok(session) => admit(&headers, &session, &next),
+        Err(error) => sign_in_page(&next, Some(refusal(error, "that token is wrong, has expired or was revoked"))),
+    }
+}
+
+pub async fn sign_out(headers: HeaderMap) -> Response {
+    match require_own_page(&headers) {
+        Ok(()) => ([(header::SET_COOKIE, cookie(&headers, "", 0))], Redirect::to("/sign-in")).into_response(),
+        Err(trouble) => trouble.into_page().respond(None),
+    }
+}
+
+fn admit(headers: &HeaderMap, session: &Secret, next: &str) -> Response {
+    let cookie = cookie(headers, session.expose(), SESSION_LIFE.as_secs());
+    ([(header::SET_COOKIE, cookie)], Redirect::to(own_path(next))).into_response()
+}
+
+fn refusal(error: Error, unauthenticated: &str) -> Trouble {
+    match error {
+        Error::Unauthenticated => Trouble::new(StatusCode::UNAUTHORIZED, unauthenticated),
+        error => error.into(),
+    }
+}
+
+fn sign_in_page(next: &str, trouble: Option<Trouble>) -> Response {
+    let body = html! {
+        form.card.narrow.stack method="post" action="/sign-in" {
+            h1 { "Sign in" }
+            @if let Some(trouble) = &trouble {
+                (notice(Mood::Bad, "Not signed in", html! { p role="alert" { (prose(&trouble.message)) } }))
+            }
+            input type="hidden" name="next" value=(own_path(next));
+            label.field {
+                span { "Token" }
+                input type="password" name="token" autocomplete="current-password" required autofocus;
+            }
+            button { "Sign in" }
+            div.stack.tight {
+                p.soft { "The console only reads, so a viewer's token is enough. An admin makes one with:" }
+                (command("kafconf token create me --role viewer"))
+            }
+        }
+    };
+    Page::new("Sign in", body).with_status(trouble.map_or(StatusCode::OK, |trouble| trouble.status)).respond(None)
+}
+
+fn session(headers: &HeaderMap) -> &str {
+    let lines = headers.get_all(header::COOKIE).iter();
+    // Another program on this host may have left a cookie that is not ASCII on the same line.
+    let mut cookies = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';')).flat_map(str::from_utf8);
+    cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).unwrap_or_default()
+}
+
+/// The browser's own `Origin` tells whether it uses HTTPS, also when a proxy ends TLS before us.
+fn cookie(headers: &HeaderMap, value: &str, seconds: u64) -> String {
+    let https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let secure = if https { "; Secure" } else { "" };
+    format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+}
+
+/// Another site must not sign a browser in or out.
+fn require_own_page(headers: &HeaderMap) -> Result<(), Trouble> {
+    match headers.get("sec-fetch-site") {
+        Some(site) if site != "same-origin" && site != "none" => {
+            Err(Trouble::new(StatusCode::FORBIDDEN, "that form came from another site; use the console's own"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `next` if it leads to a page of ours, and otherwise the front page.
+fn own_path(next: &str) -> &str {
+    let plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::own_path;
+
+    #[test]
+    fn signing_in_never_leads_to_another_site() {
+        assert_eq!(own_path("/clusters/local?q=log"), "/clusters/local?q=log");
+        for next in ["", "https://example.com", "//example.com", "/\\example.com", "/\t/example.com", "/\r\nX: y"] {
+            assert_eq!(own_path(next), "/", "{next:?}");
+        }
+    }
+}

@@ -3,3 +3,4 @@
 pub mod support;
 
 mod fleet;
+mod main_job;

@@ -129,7 +129,7 @@ impl Engine {
         let security = Security::parse(properties).map_err(|error| bad(&error))?;
         let admin = Admin::new(cluster.info.bootstrap.clone(), security).map_err(|error| bad(&error))?;
         match (admin.ping().await, &cluster.kafka_cluster_id) {
-            (Err(error), _) if !error.is_transient() => Err(Error::ClusterUnreachable(error.to_string())),
+            (Err(error), _) if !error.is_silence() => Err(Error::ClusterUnreachable(error.to_string())),
             (Ok(found), Some(known)) if found != *known => {
                 let message = format!(
                     "that address leads to Kafka cluster {}, but `{}` is {}; check it, or add that cluster under a name \

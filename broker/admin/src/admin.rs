@@ -84,7 +84,7 @@ impl Admin {
                     return Ok(metadata);
                 }
                 // A refusal says more than a seed that is down.
-                Err(error) if failure.as_ref().is_none_or(|first| first.is_transient() && !error.is_transient()) => {
+                Err(error) if failure.as_ref().is_none_or(|first| first.is_silence() && !error.is_silence()) => {
                     failure = Some(error);
                 }
                 Err(_) => {}
@@ -96,7 +96,10 @@ impl Admin {
     /// Metadata without topics.
     pub(crate) async fn brokers_known_to(&self, node: &Address, limit: Duration) -> Result<MetadataResponse, Error> {
         let request = MetadataRequest::default().with_topics(Some(Vec::new())).with_allow_auto_topic_creation(false);
-        self.pool.call(node, &request, limit).await
+        self.pool.call(node, &request, limit).await.map_err(|error| match error {
+            Error::Unsupported { address, .. } => Error::NotBroker { address },
+            other => other,
+        })
     }
 
     /// Where `broker` is, or for `None` any broker that was alive.

@@ -67,6 +67,11 @@ pub enum Error {
     #[error("{address} does not offer {api} in a version that kafconf speaks; it needs Kafka 3.6 or later")]
     Unsupported { address: String, api: String },
 
+    #[error(
+        "{address} is a controller, or too old a broker. Give the client address of a broker of Kafka 3.6 or later"
+    )]
+    NotBroker { address: String },
+
     #[error("{address} sent a reply that is not Kafka's protocol ({cause}). Check that this is a Kafka listener")]
     Malformed { address: String, cause: String },
 
@@ -84,6 +89,11 @@ impl Error {
     /// Whether Kafka said no to the request itself: it is invalid or denied. Nothing has changed then.
     pub fn is_refusal(&self) -> bool {
         matches!(self, Self::NotAuthorized { .. } | Self::Refused { .. }) && !self.is_transient()
+    }
+
+    /// Whether nothing answered at all, which says nothing against the address or the credentials.
+    pub fn is_silence(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::Timeout { .. } | Self::NoAddress)
     }
 
     /// Whether the same call may succeed later with nothing changed on our side.

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures_util::future::BoxFuture;
 use kafka_protocol::messages::ApiVersionsResponse;
 
 use crate::address::Address;
@@ -38,7 +37,7 @@ impl Pool {
                     reply => return self.keep(connection, reply),
                 }
             }
-            let mut connection = self.open(to).await?;
+            let mut connection = Connection::open(to, &self.security).await?;
             let reply = connection.call(request).await;
             self.keep(connection, reply)
         })
@@ -75,12 +74,7 @@ impl Pool {
                 outcome => return outcome.map(|()| connection),
             }
         }
-        self.open(to).await
-    }
-
-    /// The handshakes make a large future, which every call would otherwise carry on the stack.
-    fn open<'a>(&'a self, to: &'a Address) -> BoxFuture<'a, Result<Connection, Error>> {
-        Box::pin(Connection::open(to, &self.security))
+        Connection::open(to, &self.security).await
     }
 
     fn take(&self, address: &Address) -> Option<Connection> {

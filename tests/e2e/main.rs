@@ -2,5 +2,8 @@
 
 pub mod support;
 
+mod agent;
 mod fleet;
 mod main_job;
+mod observation;
+mod secured;

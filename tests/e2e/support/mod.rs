@@ -3,6 +3,7 @@
 //! A [`Sandbox`] is a home for the binary; a [`Service`] is `kafconf serve` or `up` in one; a [`Fleet`] adds real Kafka
 //! nodes; and a [`Witness`] is Kafka's own client.
 
+mod certificates;
 mod fleet;
 mod http;
 mod process;

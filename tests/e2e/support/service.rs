@@ -49,7 +49,7 @@ impl Service {
         let mut command = self.sandbox.command(args);
         command.env("KAFCONF_URL", &self.url).env("KAFCONF_TOKEN", &self.token);
         let mut own_args = self.command.get_args().skip_while(|arg| *arg != "--tls-cert");
-        command.envs(own_args.nth(1).map(|certificate| ("KAFCONF_CA_FILE", certificate)));
+        command.envs(own_args.nth(1).map(|certificate| ("KAFCONF_CA_FILE", self.sandbox.path().join(certificate))));
         command
     }
 

@@ -23,9 +23,6 @@ locals {
   } : name => value if value != null }
 
   plan = jsondecode(data.http.plan.response_body)
-
-  # The service holds each request this long, then answers 503 if the rollout still runs, which the provider retries.
-  wait_seconds = 30
 }
 
 # Writes nothing.
@@ -59,14 +56,15 @@ data "http" "plan" {
 data "http" "apply" {
   count = try(local.plan.pending, false) ? 1 : 0
 
-  url             = "${local.cluster_url}/rollouts?wait=${local.wait_seconds}"
+  url             = "${local.cluster_url}/rollouts?wait=${var.poll_seconds}"
   method          = "POST"
   request_headers = merge(local.headers, { Idempotency-Key = uuid() })
   request_body    = jsonencode(merge(local.wanted, local.options, { plan_id = local.plan.plan_id }))
   ca_cert_pem     = var.ca_cert_pem
 
+  # The service holds the request, then answers 503 if the rollout still runs.
   retry {
-    attempts = ceil(var.timeout_minutes * 60 / local.wait_seconds)
+    attempts = ceil(var.timeout_minutes * 60 / var.poll_seconds)
   }
 }
 

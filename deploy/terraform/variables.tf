@@ -93,6 +93,17 @@ variable "timeout_minutes" {
   }
 }
 
+variable "poll_seconds" {
+  description = "How long the service holds each request while the rollout runs. Keep it below any proxy's timeout."
+  type        = number
+  default     = 30
+
+  validation {
+    condition     = contains(range(1, 61), var.poll_seconds)
+    error_message = "The poll_seconds must be a whole number from 1 to 60."
+  }
+}
+
 variable "source_name" {
   description = "The name under which the service remembers what this module last applied to the cluster. By default terraform/CONFIGURATION."
   type        = string

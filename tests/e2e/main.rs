@@ -5,5 +5,7 @@ pub mod support;
 mod agent;
 mod fleet;
 mod main_job;
+mod msk;
 mod observation;
 mod secured;
+mod terraform;

@@ -197,6 +197,8 @@ fn the_document_is_checked_against_the_real_cluster() {
     let mut world = World::with("");
     assert!(!world.plan("auto.leader.rebalance.enable=false").valid);
     assert!(world.plan("log.cleanup.policy=compact\nnum.io.threads=9").valid);
+    let warns = |text| world.plan(text).findings.iter().any(|finding| finding.message.contains("3 brokers"));
+    assert!(warns("default.replication.factor=4") && !warns("default.replication.factor=3"));
 
     world.snapshot.cluster.tiered = true;
     assert!(rules(&world.plan("log.cleanup.policy=compact")).contains(&"tiered-storage-limit"));

@@ -9,6 +9,7 @@ mod http;
 mod process;
 mod sandbox;
 mod service;
+mod tools;
 mod witness;
 
 use std::net::{Ipv4Addr, TcpListener};
@@ -27,6 +28,7 @@ pub use self::http::{Reply, Request};
 pub use self::process::{Output, Process};
 pub use self::sandbox::Sandbox;
 pub use self::service::Service;
+pub use self::tools::{installed, repository};
 pub use self::witness::{Level, Partition, Setting, Witness, Writes};
 
 /// Generous, since the machine may be busy. It only ever runs out when a test fails.

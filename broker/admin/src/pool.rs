@@ -113,3 +113,86 @@ fn within<T>(
     let timeout = move |_| Error::Timeout { address: to.to_string(), seconds: limit.as_secs() };
     async move { tokio::time::timeout(limit, call).await.map_err(timeout)? }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use kafka_protocol::messages::{ApiKey, SaslHandshakeRequest};
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    const LIMIT: Duration = Duration::from_secs(60);
+
+    /// The body of an ApiVersions reply that offers SaslHandshake alone.
+    const VERSIONS: &[u8] = &[0, 0, 2, 0, 17, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0];
+
+    /// A peer that negotiates properly. Each other request it counts, and answers with `reply` from the correlation id;
+    /// then it hangs up if `reply` says so.
+    async fn peer(reply: fn(&[u8]) -> (Vec<u8>, bool)) -> (Address, Arc<AtomicUsize>) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap().to_string().parse().unwrap();
+        let requests = Arc::new(AtomicUsize::new(0));
+        let seen = requests.clone();
+        tokio::spawn(async move {
+            while let Ok((mut stream, _)) = listener.accept().await {
+                while let Ok(length) = stream.read_u32().await {
+                    let mut request = vec![0; length as usize];
+                    stream.read_exact(&mut request).await.unwrap();
+                    let (bytes, hang_up) = if request[1] == ApiKey::ApiVersions as u8 {
+                        (frame(&request[4..8], VERSIONS), false)
+                    } else {
+                        seen.fetch_add(1, Ordering::Relaxed);
+                        reply(&request[4..8])
+                    };
+                    if stream.write_all(&bytes).await.is_err() || hang_up {
+                        break;
+                    }
+                }
+            }
+        });
+        (address, requests)
+    }
+
+    fn frame(correlation_id: &[u8], body: &[u8]) -> Vec<u8> {
+        [&(4 + body.len() as u32).to_be_bytes(), correlation_id, body].concat()
+    }
+
+    async fn outcome(reply: fn(&[u8]) -> (Vec<u8>, bool), limit: Duration) -> Error {
+        let (address, _) = peer(reply).await;
+        Pool::new(Security::default()).call(&address, &SaslHandshakeRequest::default(), limit).await.unwrap_err()
+    }
+
+    #[tokio::test]
+    async fn a_connection_that_the_peer_has_closed_is_replaced() {
+        let (address, requests) = peer(|id| (frame(id, &[0; 6]), true)).await;
+        let (pool, request) = (Pool::new(Security::default()), SaslHandshakeRequest::default());
+        pool.call(&address, &request, LIMIT).await.unwrap();
+        pool.call(&address, &request, LIMIT).await.unwrap();
+        pool.call_once(&address, &request, LIMIT).await.unwrap();
+        assert_eq!(requests.load(Ordering::Relaxed), 3);
+    }
+
+    #[tokio::test]
+    async fn a_change_whose_reply_is_lost_is_not_sent_again() {
+        let (address, requests) = peer(|_| (Vec::new(), true)).await;
+        let pool = Pool::new(Security::default());
+        pool.api_versions(&address, LIMIT).await.unwrap();
+        let error = pool.call_once(&address, &SaslHandshakeRequest::default(), LIMIT).await.unwrap_err();
+        assert!(error.is_transient() && !error.is_refusal(), "{error}");
+        assert_eq!(requests.load(Ordering::Relaxed), 1);
+    }
+
+    #[tokio::test]
+    async fn what_is_not_a_whole_kafka_reply_is_an_error() {
+        let http = outcome(|_| (b"HTTP/1.1 400 Bad Request\r\n\r\n".into(), false), LIMIT).await;
+        assert!(matches!(http, Error::Malformed { .. }), "{http}");
+        let cut_short = outcome(|id| (frame(id, &[0; 6])[..9].into(), true), LIMIT).await;
+        assert!(matches!(cut_short, Error::Closed { .. }), "{cut_short}");
+        let endless = outcome(|_| (vec![7, 0, 0, 0], false), Duration::from_millis(100)).await;
+        assert!(matches!(endless, Error::Timeout { .. }), "{endless}");
+    }
+}

@@ -105,6 +105,11 @@ impl Admin {
             let results = reply.map(|reply| reply.results).inspect_err(|error| look.gap("read topic settings", error));
             for result in results.unwrap_or_default() {
                 let name = result.resource_name.as_str();
+                if result.error_code == ResponseError::UnknownTopicOrPartition.code() {
+                    // It has been deleted since the metadata was read.
+                    topics.remove(name);
+                    continue;
+                }
                 if let Err(error) =
                     check(result.error_code, result.error_message.as_deref(), "DescribeConfigs on topic `*`")
                 {

@@ -44,7 +44,7 @@ impl Sasl {
                 let token = iam.token(&connection.address.host).await?;
                 let challenge = self.send(connection, format!("n,,\x01auth=Bearer {token}\x01\x01").into()).await?;
                 // OAUTHBEARER reports a refusal as a challenge.
-                if challenge.is_empty() || !challenge.windows(8).any(|word| word == b"\"status\"") {
+                if !challenge.windows(8).any(|word| word == b"\"status\"") {
                     return Ok(());
                 }
                 Err(self.refused(connection, &String::from_utf8_lossy(&challenge)))

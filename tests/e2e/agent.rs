@@ -32,8 +32,7 @@ fn a_remote_agent_restarts_its_node_and_never_harms_it() {
 
     sandbox.write("main.properties", "num.partitions=5\n");
     let apply = ["apply", "remote", "main", "--file", "main.properties", "--yes", "--bake", "0s"];
-    let plan = fleet.run(&["plan", "remote", "main", "--file", "main.properties", "--format", "json"]).ok().json();
-    let risks = plan["risks"].as_array().unwrap().iter().flat_map(|risk| ["--accept", risk["code"].as_str().unwrap()]);
+    let risks = fleet.accepting(&["plan", "remote", "main", "--file", "main.properties"]);
     let mut rollout = Process::spawn(fleet.command(&apply).args(risks));
     fleet.agent(1).wait_for_text("restarting Kafka");
     fleet.restart_agent(1);
@@ -47,6 +46,23 @@ fn a_remote_agent_restarts_its_node_and_never_harms_it() {
         fleet.run(&["cluster", "show", "remote", "--format", "json"]).json()["nodes"][0]["process"] == "stopped"
     });
     assert_eq!(fleet.starts(1), 2, "an agent starts nothing unasked");
+}
+
+#[test]
+#[ignore = "long: recovers 2,000 partitions"]
+fn an_agent_sees_log_recovery() {
+    let fleet = Fleet::with_agents(Spec::nodes(1));
+    fleet.kafka().create_topic("wide", 2000, 1, &[]);
+    fleet.kafka().produce("wide", 4000, 0);
+    let is_recovering =
+        || fleet.get("/v1/clusters/remote").json()["nodes"][0]["reason"].to_string().contains("recover");
+    assert!(!is_recovering());
+    fleet.end_node(1, Signal::KILL);
+    wait_until("the exit is seen", || fleet.get("/v1/clusters/remote").json()["nodes"][0]["process"] == "stopped");
+    fleet.start_node(1);
+    wait_until("recovery is seen", is_recovering);
+    fleet.wait_ready();
+    assert!(!is_recovering());
 }
 
 fn mistakes_are_refused(fleet: &mut Fleet) {

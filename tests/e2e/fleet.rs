@@ -92,9 +92,9 @@ fn a_port_in_use_is_named_before_anything_starts() {
 fn impossible_fleets_are_refused() {
     let sandbox = Sandbox::new();
     let refusal = |args: &[&str]| Output::of(&mut up(&sandbox, args)).exits(2);
-    refusal(&["--kafka-version", "4.2"]).says("give a full version");
-    refusal(&["--kafka-version", "2.8.2"]).says("from 3.6.0 on");
-    refusal(&["--kafka-version", "4.2.2", "--shape", "zookeeper"]).says("Kafka 4.2.2 has no ZooKeeper mode");
+    refusal(&["--kafka-version", "../4.2"]).says("is not a Kafka release");
+    refusal(&["--kafka-version", "2.8.2"]).says("from 3.6 on");
+    refusal(&["--kafka-version", "4.2", "--shape", "zookeeper"]).says("Kafka 4.2.2 has no ZooKeeper mode");
     refusal(&["--kafka-home", "."]).says("holds no Kafka");
     refusal(&["--data-dir", "a,b"]).says("has a comma");
     sandbox.run(&["down"]).ok().says("There is no fleet");
@@ -114,4 +114,23 @@ fn an_installation_is_used_in_place_of_the_cache() {
     process.interrupt().ok().says("Kafka 4.2.2 (combined) is cluster `local`");
     sandbox.run(&["down", "--data-dir", "däta dir"]).ok().says("was not running");
     assert!(!sandbox.path().join("empty").exists());
+}
+
+#[test]
+#[ignore = "long: starts one node four times"]
+fn a_node_that_a_revision_keeps_from_starting_can_be_repaired_under_the_next_up() {
+    let mut fleet = Fleet::up(Spec::nodes(1));
+    fleet.sandbox.write("bad.properties", "replica.selector.class=org.absent.X\n");
+    let apply = ["apply", "local", "main", "--file", "bad.properties", "--yes", "--on-failure", "pause"];
+    let plan = ["plan", "local", "main", "--file", "bad.properties"];
+    Output::of(fleet.command(&apply).args(fleet.accepting(&plan))).exits(3).says("org.absent.X");
+    fleet.process.interrupt().ok();
+
+    fleet.restart();
+    fleet.process.output().says("warning: node 1 died while starting").says("org.absent.X");
+    let paused = fleet.get("/v1/clusters/local").json();
+    fleet.run(&["rollout", "abort", paused["rollout"].as_str().unwrap()]);
+    fleet.sandbox.write("bad.properties", "num.partitions=2\n");
+    Output::of(fleet.command(&apply).args(fleet.accepting(&plan))).ok();
+    fleet.wait_ready();
 }

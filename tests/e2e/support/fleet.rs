@@ -180,6 +180,14 @@ impl Fleet {
         });
     }
 
+    /// The `--accept` flags for every risk that the `plan` command with these arguments names.
+    #[track_caller]
+    pub fn accepting(&self, plan: &[&str]) -> Vec<String> {
+        let plan = self.run(&[plan, &["--format", "json"]].concat()).ok().json();
+        let codes = plan["risks"].as_array().unwrap().iter().map(|risk| risk["code"].as_str().unwrap());
+        codes.map(|code| format!("--accept={code}")).collect()
+    }
+
     /// The agent of a node of a fleet [`Fleet::with_agents`].
     pub fn agent(&mut self, node: i32) -> &mut Process {
         &mut self.agents.get_mut(&node).expect("only `with_agents` has agent processes").0

@@ -63,7 +63,7 @@ impl LaunchError {
             Self::NoCache => "set XDG_CACHE_HOME, or use --kafka-home".into(),
             Self::NotKafkaHome(_) => HOME.into(),
             Self::HomeVersion { .. } => "leave out one of the two".into(),
-            Self::Version(_) => "give a full version from 3.6.0 on, such as 3.9.2 or 4.2.2".into(),
+            Self::Version(_) => "give a version from 3.6 on, such as 3.9 or 4.2.2".into(),
             Self::NoZookeeper(_) => "use --kafka-version 3.9.2, or another --shape".into(),
             Self::AlreadyUp(_) => {
                 "use that one, stop it with Ctrl-C or `kafconf down`, or pick another --data-dir".into()

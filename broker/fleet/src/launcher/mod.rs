@@ -17,9 +17,9 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use tokio::net::TcpStream;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 pub use self::daemon::Daemon;
 pub use self::error::LaunchError;
@@ -148,7 +148,10 @@ impl Fleet {
         match try_join_all(booting.iter().map(|node| async move { node.wait().await.map_err(|error| (node, error)) }))
             .await
         {
-            Err((node, error)) if node.configured => report(Progress::Broken(&error)),
+            Err((node, error)) if node.configured => {
+                report(Progress::Broken(&error));
+                let _ = timeout(BOOT_SILENCE / 4, join_all(booting.iter().map(Booting::wait))).await;
+            }
             Err((_, error)) => return Err(error),
             Ok(_) => {}
         }

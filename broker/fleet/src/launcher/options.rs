@@ -13,6 +13,9 @@ use super::{LaunchError, Layout, Release, Shape};
 use crate::files::failed;
 
 const DEFAULT_PORT: u16 = 9092;
+/// What a version without its third number stands for.
+const PATCH_RELEASES: [&str; 9] =
+    ["3.6.2", "3.7.2", "3.8.1", LAST_WITH_ZOOKEEPER, "4.0.2", "4.1.2", BUNDLED_KAFKA, "4.3.2", "4.4.0"];
 const LAST_WITH_ZOOKEEPER: &str = "3.9.2";
 /// Controllers and ZooKeeper listen somewhere in here. Above it, a client's own port could take a restarting node's.
 const INTERNAL_PORTS: std::ops::Range<u16> = 28_000..32_768;
@@ -47,7 +50,10 @@ impl Options {
             Some(home) => Some(Release::installed(home).await?),
             None => None,
         };
-        let asked = match (installed.as_ref().map(|release| release.version.clone()), self.kafka_version) {
+        let found = installed.as_ref().map(|release| release.version.clone());
+        let at_hand = [found.as_deref(), stored.map(|fleet| fleet.kafka_version.as_str())];
+        let asked = self.kafka_version.map(|asked| in_full(asked, at_hand.into_iter().flatten()));
+        let asked = match (found, asked) {
             (Some(found), Some(asked)) if found != asked => return Err(LaunchError::HomeVersion { found, asked }),
             (found, asked) => found.or(asked),
         };
@@ -66,6 +72,12 @@ impl Options {
         let cluster_id = stored.map_or_else(new_cluster_id, |fleet| fleet.cluster_id.clone());
         Ok((Layout { shape, brokers, kafka_version, kafka_home, kafka_port, internal_ports, cluster_id }, release))
     }
+}
+
+/// Completes a version such as `3.9`, to a release at hand if one fits.
+fn in_full<'a>(asked: String, at_hand: impl Iterator<Item = &'a str>) -> String {
+    let fits = |full: &&str| full.rsplit_once('.').is_some_and(|(minor, _)| minor == asked);
+    at_hand.chain(PATCH_RELEASES).find(fits).map(str::to_owned).unwrap_or(asked)
 }
 
 /// A choice that the fleet's data depends on.
@@ -101,4 +113,16 @@ pub(super) fn choose_internal_ports(layout: &mut Layout) {
 
 pub(super) fn is_free(port: u16) -> bool {
     TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_minor_version_means_the_release_at_hand_or_else_its_last_patch() {
+        assert_eq!(in_full("3.6".into(), ["3.6.1"].into_iter()), "3.6.1");
+        assert_eq!(in_full("3.6".into(), ["4.2.2"].into_iter()), "3.6.2");
+        assert_eq!(in_full("3.6.0".into(), ["3.6.1"].into_iter()), "3.6.0");
+    }
 }

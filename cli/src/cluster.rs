@@ -143,13 +143,20 @@ fn added(cluster: &Cluster) -> String {
         _ => ("Store what it runs now", format!("kafconf cluster import {name} {name}")),
     };
     let headline = Tone::Good.paint(format_args!("Added {name} as a cluster of kind {}.", cluster.info.kind.as_str()));
-    format!("{headline}\n  {purpose}: {}", Tone::Accent.paint(command))
+    format!("{headline}\n  {purpose}: {}\n{}", Tone::Accent.paint(command), problems(cluster))
 }
 
 fn updated(cluster: &Cluster) -> String {
     let risks: Vec<_> = cluster.info.accepted_risks.iter().map(ToString::to_string).collect();
     let risks = if risks.is_empty() { "no risk".to_owned() } else { risks.join(", ") };
     Tone::Plain.paragraph(&format!("Updated {}. Callers of /msk accept {risks}.", cluster.info.name), 0)
+        + &problems(cluster)
+}
+
+/// A cluster may be registered while it is down, but a mistyped address must not go unnoticed.
+fn problems(cluster: &Cluster) -> String {
+    let problems: String = cluster.status.problems.iter().map(|problem| Tone::Warn.paragraph(problem, 2)).collect();
+    view::section("kafconf cannot see all of it yet", &problems)
 }
 
 fn imported(Imported { stored, import }: &Imported) -> String {
@@ -162,7 +169,7 @@ fn imported(Imported { stored, import }: &Imported) -> String {
         Tone::Plain.paragraph(&format!("It holds {}.", phrases::count(import.settings.len(), "setting")), 0),
         view::section("Left out because the nodes disagree", &disagreements.collect::<String>()),
         view::section(
-            "Left out as a node's own, secret or unreadable",
+            "Left out as a node's own, secret, unreadable or not allowed on the platform",
             &Tone::Plain.paragraph(&import.left_out.join(", "), 2),
         ),
     ]

@@ -2,7 +2,7 @@
 
 use kafconf_openapi::{Imported, Role, StoredRevision};
 use kafconf_registry::{Appended, Draft, Expect};
-use kafconf_validator::{render, validate};
+use kafconf_validator::{msk, render, validate};
 
 use crate::input::check_name;
 use crate::{Caller, Engine, Error, Result};
@@ -14,7 +14,11 @@ impl Engine {
         self.auditing_refusal(&event, async {
             caller.require_on(Role::Editor, cluster)?;
             check_name(name)?;
-            let (import, platform, kafka_version) = self.read_import(caller, cluster).await?;
+            let (mut import, platform, kafka_version) = self.read_import(caller, cluster).await?;
+            // A node's own file may well set keys that the platform keeps out of a configuration.
+            let forbidden = import.settings.extract_if(.., |key, _| !msk::allows(platform, key));
+            import.left_out.extend(forbidden.map(|(key, _)| key));
+            import.left_out.sort();
             let document =
                 validate(render(&import.settings).into_bytes(), platform, kafka_version).map_err(Error::Invalid)?;
             let findings = document.findings().to_vec();

@@ -29,6 +29,10 @@ fn the_main_job() {
     kafconf(&fleet, "drift local").ok().says("No drift from main@1");
     kafconf(&fleet, "plan local main").ok().says("Nothing to do");
 
+    kafconf(&fleet, "cluster import local imported").ok().says("Stored imported@1");
+    kafconf(&fleet, "config show imported").ok().says("log.retention.ms=86400000");
+    kafconf(&fleet, "plan local imported").ok().says("Nothing to do");
+
     a_second_revision_is_applied_and_rolled_back(&fleet);
     all_of_it_works_with_curl(&fleet);
     assert!(

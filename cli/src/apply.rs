@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kafconf_openapi::{Client, ClientError, RollbackRequest, RolloutRequest};
-use kafconf_planner::{OnFailure, Plan, RiskCode, Rollout};
+use kafconf_planner::{OnFailure, Plan, RiskCode, Rollout, StepKind};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{self, FormatArg, Tone};
@@ -57,6 +57,9 @@ struct Terms {
     /// Start the rollout and return at once
     #[arg(long)]
     no_wait: bool,
+    /// List every step of the plan, and the way out of each finding
+    #[arg(long, short = 'v')]
+    verbose: bool,
     #[command(flatten)]
     format: FormatArg,
 }
@@ -67,7 +70,7 @@ pub async fn run(Args { goal, description, terms }: Args) -> Outcome {
             .help("see the plan with `kafconf plan`, then apply with --yes"));
     }
     let proposal = goal.propose(description, terms.bake, terms.format).await?;
-    let accept = terms.agree(&goal.cluster, &proposal.plan, &proposal.text(&terms.accept))?;
+    let accept = terms.agree(&goal.cluster, &proposal.plan, &proposal.text(&terms.accept, terms.verbose))?;
     let Proposal { client, request, plan, .. } = proposal;
     // The latest revision is the one that was shown, whatever has been stored since.
     let shown = plan.target.as_ref().filter(|_| !request.document.has_properties()).map(|target| target.revision);
@@ -88,9 +91,12 @@ pub async fn run(Args { goal, description, terms }: Args) -> Outcome {
 
 pub async fn rollback(RollbackArgs { cluster, terms }: RollbackArgs) -> Outcome {
     let client = service::connect()?;
-    let plan = client.plan_rollback(&cluster).await?;
+    let mut plan = client.plan_rollback(&cluster).await?;
+    if terms.bake.is_some() && plan.steps.iter().any(|step| step.kind == StepKind::Bake) {
+        plan.notes.push("the steps are shown with the default bake; the rollout takes yours".to_owned());
+    }
     let target = plan.target.as_ref().map_or("the state before kafconf".to_owned(), ToString::to_string);
-    let text = view::plan::plan(&format!("Plan for {cluster}: back to {target}"), &plan, &terms.accept);
+    let text = view::plan::plan(&format!("Plan for {cluster}: back to {target}"), &plan, &terms.accept, terms.verbose);
     let request = RollbackRequest {
         plan_id: Some(plan.plan_id.clone()),
         accept: terms.agree(&cluster, &plan, &text)?,

@@ -35,17 +35,20 @@ pub async fn run(Args { cluster, actor, limit, all, format }: Args) -> Outcome {
 }
 
 fn list(entries: &[AuditEntry]) -> String {
-    let mut table = Table::new(&["time", "actor", "action", "subject", "cluster", "outcome", "detail"]);
+    let mut table = Table::new(&["time", "actor", "action", "subject"]);
     for entry in entries {
-        let tone = if entry.outcome == kafconf_openapi::Outcome::Done { Tone::Plain } else { Tone::Warn };
+        let refused = entry.outcome == kafconf_openapi::Outcome::Refused;
+        let mut story = entry.subject.clone();
+        story.extend(
+            entry.cluster.iter().filter(|&cluster| *cluster != entry.subject).map(|name| format!(" on {name}")),
+        );
+        story.extend(refused.then_some(", refused"));
+        story.extend((!entry.detail.is_empty()).then(|| format!(": {}", entry.detail)));
         table.row([
             (Tone::Faint, phrases::time(entry.at)),
             (Tone::Plain, entry.actor.clone()),
             (Tone::Strong, entry.action.clone()),
-            (Tone::Plain, entry.subject.clone()),
-            (Tone::Plain, entry.cluster.clone().unwrap_or_default()),
-            (tone, entry.outcome.as_str().to_owned()),
-            (Tone::Plain, entry.detail.clone()),
+            (if refused { Tone::Warn } else { Tone::Plain }, story),
         ]);
     }
     table.to_string()

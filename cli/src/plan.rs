@@ -17,6 +17,9 @@ use crate::{service, view};
 pub struct Args {
     #[command(flatten)]
     goal: Goal,
+    /// List every step of the plan, and the way out of each finding
+    #[arg(long, short = 'v')]
+    verbose: bool,
     #[command(flatten)]
     format: FormatArg,
 }
@@ -48,9 +51,9 @@ pub struct Proposal {
     files: Option<Files>,
 }
 
-pub async fn run(Args { goal, format }: Args) -> Outcome {
+pub async fn run(Args { goal, verbose, format }: Args) -> Outcome {
     let proposal = goal.propose(None, None, format).await?;
-    format.print(&proposal.plan, |_| proposal.text(&[]));
+    format.print(&proposal.plan, |_| proposal.text(&[], verbose));
     Ok(if proposal.plan.valid && proposal.plan.blockers.is_empty() { Exit::Fine } else { Exit::Refused })
 }
 
@@ -92,12 +95,12 @@ impl Goal {
 }
 
 impl Proposal {
-    pub fn text(&self, accepted: &[RiskCode]) -> String {
+    pub fn text(&self, accepted: &[RiskCode], verbose: bool) -> String {
         match &self.files {
             Some(files) if !self.plan.valid => {
                 files.draw(&self.plan.findings) + &Tone::Bad.paint("There is no plan until the errors are fixed.")
             }
-            _ => view::plan::plan(&self.title, &self.plan, accepted),
+            _ => view::plan::plan(&self.title, &self.plan, accepted, verbose),
         }
     }
 }

@@ -14,7 +14,7 @@ pub fn proposal(plan: &Plan) -> Markup {
         }
         (risks(&plan.risks, None))
         (changes(&plan.changes))
-        (steps(&plan.steps, false))
+        (steps(phrases::outline(&plan.steps).iter().map(|(what, why)| step(what, why, html! {}))))
         @if !plan.notes.is_empty() || !plan.unmanaged.is_empty() {
             (card("Notes", html! { ul.list {
                 @for note in phrases::plan_notes(plan) { li { p { (prose(&note)) } } }
@@ -63,17 +63,21 @@ pub fn risks(risks: &[Risk], accepted: Option<&[RiskCode]>) -> Markup {
     html! { @if !risks.is_empty() { (card("Risks", list)) } }
 }
 
-pub fn steps(steps: &[Step], started: bool) -> Markup {
-    let list = html! {
-        ol.list {
-            @for (index, step) in steps.iter().enumerate() {
-                li.step {
-                    span.soft { (index + 1) }
-                    div { (prose(&step.summary)) small { (prose(&step.reason)) } }
-                    @if started { span { (badge(phrases::step_state(step.state))) } }
-                }
-            }
-        }
-    };
-    html! { @if !steps.is_empty() { (card("Steps", list)) } }
+/// Every step of a rollout, with its state.
+pub fn progress(all: &[Step]) -> Markup {
+    steps(all.iter().map(|one| step(&one.summary, &one.reason, badge(phrases::step_state(one.state)))))
+}
+
+fn steps(steps: impl ExactSizeIterator<Item = Markup>) -> Markup {
+    if steps.len() == 0 {
+        return html! {};
+    }
+    card(
+        "Steps",
+        html! { ol.list { @for (step, number) in steps.zip(1..) { li.step { span.soft { (number) } (step) } } } },
+    )
+}
+
+fn step(what: &str, why: &str, state: Markup) -> Markup {
+    html! { div { span { (prose(what)) } small { (prose(why)) } } span { (state) } }
 }

@@ -12,8 +12,8 @@ use maud::{Markup, html};
 use super::page::{Page, Section};
 use super::session::Visitor;
 use super::widgets::{
-    ago, badge, cluster_link, command, escape, heading, more, nothing_yet, notice, prose, revision_or, rollout_url,
-    table,
+    ago, badge, cluster_link, command, escape, heading, inline, more, nothing_yet, notice, prose, revision_or,
+    rollout_url, table,
 };
 use super::{plan, timeline};
 
@@ -73,7 +73,7 @@ pub async fn show(visitor: Visitor, id: Result<Path<String>, PathRejection>) -> 
             (timeline::card(&rollout, now))
             (plan::changes(&rollout.changes))
             div { (plan::risks(&rollout.risks, Some(&rollout.accepted))) }
-            (plan::steps(&rollout.steps, true))
+            (plan::progress(&rollout.steps))
         };
         let refresh = (!rollout.state.is_final()).then_some(1);
         Ok(Page::new(format!("{title} ({state})"), body).refreshed_every(refresh))
@@ -87,7 +87,7 @@ fn standing(rollout: &Rollout, mood: Mood, now: Timestamp) -> Markup {
     let title = step.map_or_else(|| phrases::verdict(rollout, now), |step| format!("Now at {step}"));
     let body = html! {
         @if let Some(waiting) = phrases::waiting(rollout) { p { (prose(&waiting)) } }
-        @if let Some(reason) = &rollout.reason { p.lines { (prose(reason)) } }
+        @if let Some(reason) = &rollout.reason { p.lines { "Reason: " (inline(reason)) } }
         @if let Some(unverified) = phrases::unverified(rollout) { p { (unverified) } }
         div.row { @for (_, line) in phrases::next_commands(rollout) { (command(&line)) } }
     };

@@ -110,6 +110,11 @@ pub fn prose(text: &str) -> Markup {
     if is_word && let Some(initial) = text.get_mut(..1) {
         initial.make_ascii_uppercase();
     }
+    inline(&text)
+}
+
+/// A message as it is, with what it has in backticks as code. It may start with somebody's name.
+pub fn inline(text: &str) -> Markup {
     if text.matches('`').count() % 2 == 1 {
         return html! { (text) };
     }
@@ -166,11 +171,12 @@ pub fn reference_link(name: &str) -> Markup {
 
 /// A key that heads a row. It is a link only if the reference has it.
 pub fn key(name: &str) -> Markup {
+    let breakable = html! { @for part in name.split_inclusive('.') { (part) wbr; } };
     html! {
         @if super::reference::has_key(name) {
-            a.key href=(format!("/reference/{}", escape(name))) { code { (name) } }
+            a.key href=(format!("/reference/{}", escape(name))) { code { (breakable) } }
         } @else {
-            code.key { (name) }
+            code.key { (breakable) }
         }
     }
 }

@@ -6,6 +6,9 @@ use kafconf_planner::{Change, Method};
 use super::{DETAIL, INDENT, value};
 use crate::output::{self, Tone, clean};
 
+/// Values longer than this do not push the other lines' asides to the right.
+const ALIGNED: usize = 50;
+
 /// One setting of a plan, or of the difference between two revisions.
 pub struct Line<'a> {
     pub key: &'a str,
@@ -19,7 +22,7 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn of(change: &'a Change) -> Self {
+    pub fn of(change: &'a Change, name_nodes: bool) -> Self {
         let warning = change.irreversible.then(|| (Tone::Warn, "what it does cannot be undone".to_owned()));
         let notes = phrases::change_notes(change).into_iter().map(|note| (Tone::Faint, note));
         Self {
@@ -29,7 +32,8 @@ impl<'a> Line<'a> {
             method: change.method,
             aside: match change.nodes.as_slice() {
                 [] => String::new(),
-                nodes => format!("{}, over {}", phrases::nodes(nodes), change.source.name()),
+                nodes if name_nodes => format!("was {}, on {}", change.source.name(), phrases::nodes(nodes)),
+                _ => format!("was {}", change.source.name()),
             },
             notes: warning.into_iter().chain(notes).collect(),
         }
@@ -43,13 +47,23 @@ pub fn lines(lines: &[Line]) -> String {
     let keys = lines.iter().map(|line| width(line.key)).max().unwrap_or(0);
     let lead = INDENT + methods + 2 + keys + 2;
 
+    let shown = |line: &Line| (value(line.key, line.from), value(line.key, line.to));
+    let values_width = |line: &Line| {
+        let (from, to) = shown(line);
+        width(&from) + 3 + width(&to)
+    };
+    // The asides line up as far right as the longest of them allows.
+    let widest = lines.iter().map(values_width).filter(|&width| width <= ALIGNED).max().unwrap_or(0);
+    let asides = lines.iter().map(|line| line.aside.len()).max().unwrap_or(0);
+    let aside_column = (lead + widest).min(room.saturating_sub(asides + 2));
+
     let mut text = String::new();
     for line in lines {
         let method =
             Tone::from(phrases::method_mood(line.method)).paint(format_args!("{:methods$}", line.method.name()));
-        let (key, from, to) = (clean(line.key), value(line.key, line.from), value(line.key, line.to));
+        let (key, (from, to)) = (clean(line.key), shown(line));
         let values = format!("{} → {}", clean(&from), Tone::Strong.paint(&to));
-        let values_width = width(&from) + 3 + width(&to);
+        let values_width = values_width(line);
         let below = (INDENT + methods + 4).min(room / 4).max(DETAIL);
         let start = if lead + values_width <= room {
             text += &format!("{:INDENT$}{method}  {key:keys$}  {values}", "");
@@ -59,7 +73,8 @@ pub fn lines(lines: &[Line]) -> String {
             below
         };
         if !line.aside.is_empty() && start + values_width + 2 + line.aside.len() <= room {
-            text += &format!("  {}\n", Tone::Faint.paint(&line.aside));
+            let pad = aside_column.saturating_sub(start + values_width);
+            text += &format!("{:pad$}  {}\n", "", Tone::Faint.paint(&line.aside));
         } else {
             text += &format!("\n{}", Tone::Faint.paragraph(&line.aside, below));
         }

@@ -2,13 +2,13 @@
 
 use kafconf_openapi::phrases;
 use kafconf_planner::{Change, Plan, Risk, RiskCode, Step};
-use kafconf_validator::Finding;
+use kafconf_validator::{Finding, Severity};
 
 use super::{DETAIL, INDENT, change, section};
-use crate::output::Tone;
+use crate::output::{self, Tone};
 
-/// The whole plan. Risks in `accepted` are marked as such.
-pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode]) -> String {
+/// Risks in `accepted` are marked as such. `verbose` lists every step, and each finding's way out.
+pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode], verbose: bool) -> String {
     let blockers = plan.blockers.iter().map(|blocker| entry(Tone::Bad, blocker.code, "", &blocker.message));
     let notes = phrases::plan_notes(plan);
     let summary = if !plan.valid {
@@ -20,9 +20,9 @@ pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode]) -> String {
     };
     [
         Tone::Strong.paragraph(title, 0),
-        section("Changes", &changes(&plan.changes)),
-        section("Steps", &steps(&plan.steps)),
-        section("Findings", &plan.findings.iter().map(finding).collect::<String>()),
+        changes(&plan.changes),
+        section("Steps", &steps(&plan.steps, verbose)),
+        section("Findings", &plan.findings.iter().map(|one| finding(one, verbose)).collect::<String>()),
         section("Notes", &notes.iter().map(|note| Tone::Plain.paragraph(note, INDENT)).collect::<String>()),
         section("Risks", &risks(&plan.risks, accepted)),
         section("Blockers", &blockers.collect::<String>()),
@@ -36,23 +36,32 @@ pub fn is_idle(plan: &Plan) -> bool {
     plan.steps.is_empty() && plan.blockers.is_empty() && plan.risks.is_empty()
 }
 
+/// The section of changes. Nodes that all of them share are named once, in its heading.
 pub fn changes(changes: &[Change]) -> String {
-    change::lines(&changes.iter().map(change::Line::of).collect::<Vec<_>>())
+    let mut places = changes.iter().map(|change| &change.nodes).filter(|nodes| !nodes.is_empty());
+    let shared = places.next().filter(|&first| places.all(|nodes| nodes == first));
+    let heading = shared.map_or("Changes".to_owned(), |nodes| format!("Changes on {}", phrases::nodes(nodes)));
+    let lines: Vec<_> = changes.iter().map(|change| change::Line::of(change, shared.is_none())).collect();
+    section(&heading, &change::lines(&lines))
 }
 
-fn steps(steps: &[Step]) -> String {
-    let digits = steps.len().to_string().len();
-    let indent = INDENT + digits + 2;
+fn steps(steps: &[Step], verbose: bool) -> String {
+    let entries = match verbose {
+        true => steps.iter().map(|step| (step.summary.clone(), step.reason.as_str())).collect(),
+        false => phrases::outline(steps),
+    };
+    let room = output::width().unwrap_or(usize::MAX);
     let mut text = String::new();
-    for (index, step) in steps.iter().enumerate() {
-        let together = step.wave.filter(|_| steps.iter().filter(|other| other.wave == step.wave).count() > 1);
-        let wave = together.map(|wave| format!(" (wave {wave})")).unwrap_or_default();
-        let summary = Tone::Plain.paragraph(&format!("{}{wave}", step.summary), indent);
-        text += &format!("{:INDENT$}{:>digits$}. {}", "", index + 1, summary.trim_start());
+    for (index, (summary, reason)) in entries.iter().enumerate() {
         // A reason is given once for a run of steps that share it.
-        if steps[..index].last().is_none_or(|before| before.reason != step.reason) {
-            text += &Tone::Faint.paragraph(&step.reason, indent);
-        }
+        let reason = if entries[..index].last().is_some_and(|(_, before)| before == reason) { "" } else { reason };
+        let fits = !reason.is_empty() && summary.len() + reason.len() + INDENT + 5 <= room;
+        let summary = Tone::Plain.paragraph(summary, INDENT + 2);
+        text += &format!("{:INDENT$}- {}", "", summary.trim());
+        text += &match fits {
+            true => format!(" {}\n", Tone::Faint.paint(format_args!("({reason})"))),
+            false => format!("\n{}", Tone::Faint.paragraph(reason, DETAIL)),
+        };
     }
     text
 }
@@ -67,11 +76,12 @@ pub fn risks(risks: &[Risk], accepted: &[RiskCode]) -> String {
     text
 }
 
-fn finding(finding: &Finding) -> String {
+fn finding(finding: &Finding, verbose: bool) -> String {
     let tone = phrases::severity_mood(finding.severity).into();
     let name = format!("{}[{}]", finding.severity, finding.rule);
-    entry(tone, name, finding.key.as_deref().unwrap_or(""), &finding.message)
-        + &Tone::Faint.paragraph(&finding.help, DETAIL)
+    let help = if verbose || finding.severity == Severity::Error { &finding.help } else { "" };
+    let key = finding.key.as_deref().filter(|key| !finding.message.contains(key)).unwrap_or_default();
+    entry(tone, name, key, &finding.message) + &Tone::Faint.paragraph(help, DETAIL)
 }
 
 /// A code with an aside on one line, and a message under it.

@@ -39,7 +39,7 @@ pub fn record(rollout: &Rollout, now: Timestamp) -> String {
     [
         title(rollout),
         facts.to_string(),
-        section("Changes", &plan::changes(&rollout.changes)),
+        plan::changes(&rollout.changes),
         section("Risks", &plan::risks(&rollout.risks, &rollout.accepted)),
         section("Steps", &steps.to_string()),
         section("Events", &rollout.events.iter().map(|one| event(rollout, one)).collect::<String>()),
@@ -120,4 +120,42 @@ pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
         text += &format!("  {purpose}: {}\n", Tone::Accent.paint(command));
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use anstream::adapter::strip_str;
+    use kafconf_planner::{Phase, Plan, RolloutOptions, RolloutState, Stage, Step, StepKind, Waiting};
+
+    use super::*;
+
+    const START: Timestamp = Timestamp::UNIX_EPOCH;
+
+    fn restarting(nodes: i32) -> Rollout {
+        let restart =
+            |node| Step::new(StepKind::Restart, Phase::Restart, vec![node], format!("restart node {node}"), "");
+        let plan = Plan { steps: (1..=nodes).map(restart).collect(), ..Plan::default() };
+        Rollout::new("r-1".into(), "prod".into(), plan, RolloutOptions::default(), START)
+    }
+
+    #[test]
+    fn the_board_of_a_large_cluster_fits_the_screen_and_shows_the_busy_node() {
+        let mut rollout = restarting(60);
+        rollout.record(START, &[47], Stage::CatchUp, String::new());
+        rollout.waiting = Some(Waiting { message: "two\nlines ".repeat(20), ..Waiting::default() });
+        let lines: Vec<_> = board(&rollout, START, 40).iter().map(|line| strip_str(line).to_string()).collect();
+        assert!(lines.len() < 20 && lines.iter().all(|line| line.chars().count() < 40 && !line.contains('\n')));
+        assert!(lines[1].contains("node 47   catch-up") && lines.concat().contains("50 more nodes"), "{lines:#?}");
+    }
+
+    #[test]
+    fn a_failure_keeps_the_lines_of_its_log_and_names_the_way_out() {
+        let mut rollout = restarting(1);
+        rollout.end(RolloutState::Failed, Some("node 1 exited:\nERROR \x1b[2J".into()), START);
+        let text = strip_str(&verdict(&rollout, START)).to_string();
+        assert!(
+            text.contains("\n  node 1 exited:\n  ERROR \\u{1b}[2J\n") && text.contains("kafconf rollback prod"),
+            "{text}"
+        );
+    }
 }

@@ -1,0 +1,115 @@
+//! A cluster's health in words.
+
+use kafconf_planner::{ClusterStatus, NodeStatus, PartitionStatus, Process, QuorumStatus};
+use kafconf_validator::Mode;
+
+use super::{Mood, count, some_of};
+use crate::{Cluster, Deployment};
+
+/// A cluster that runs a revision, or is on its way to it.
+pub fn placement(place: &Deployment) -> String {
+    format!("{}{}", place.cluster, if place.rollout.is_some() { " (rolling out)" } else { "" })
+}
+
+/// Whether a cluster runs its applied revision.
+pub fn convergence(cluster: &Cluster) -> (Mood, String) {
+    let status = &cluster.status;
+    match &cluster.applied {
+        _ if cluster.rollout.is_some() => (Mood::Busy, "in a rollout".to_owned()),
+        _ if status.drifted > 0 => (Mood::Warn, format!("{} drifted", count(status.drifted as usize, "value"))),
+        None => (Mood::Quiet, "nothing applied".to_owned()),
+        Some(_) if status.converged => (Mood::Good, "no drift".to_owned()),
+        Some(_) if status.checked_at.is_none() => (Mood::Quiet, "not checked yet".to_owned()),
+        Some(_) => (Mood::Warn, "not converged".to_owned()),
+    }
+}
+
+/// A cluster's worst trouble, in a few words.
+pub fn health(status: &ClusterStatus) -> (Mood, String) {
+    let unready = status.nodes.iter().filter(|node| !node.ready).count();
+    let partitions =
+        |of: fn(&PartitionStatus) -> &Vec<String>| status.partitions.as_ref().map_or(0, |all| of(all).len());
+    let troubles = [
+        (Mood::Bad, partitions(|all| &all.offline), "partition", "offline"),
+        (Mood::Bad, partitions(|all| &all.under_min_isr), "partition", "below min ISR"),
+        (if unready == status.nodes.len() { Mood::Bad } else { Mood::Warn }, unready, "node", "not ready"),
+        (Mood::Warn, partitions(|all| &all.under_replicated), "partition", "under-replicated"),
+    ];
+    match troubles.into_iter().find(|(_, number, ..)| *number > 0) {
+        Some((mood, number, noun, state)) => (mood, format!("{} {state}", count(number, noun))),
+        None if status.checked_at.is_none() => (Mood::Quiet, "not checked yet".to_owned()),
+        None if status.nodes.is_empty() => (Mood::Bad, "no node answers".to_owned()),
+        None if !status.problems.is_empty() => (Mood::Warn, "partly unseen".to_owned()),
+        None => (Mood::Good, "healthy".to_owned()),
+    }
+}
+
+/// The kinds of partition trouble that a cluster has, each with its partitions.
+pub fn partition_troubles(partitions: &PartitionStatus) -> Vec<(Mood, String, String)> {
+    let kinds = [
+        (Mood::Bad, "offline", &partitions.offline),
+        (Mood::Bad, "below min ISR", &partitions.under_min_isr),
+        (Mood::Warn, "under-replicated", &partitions.under_replicated),
+        (Mood::Quiet, "off their preferred leader", &partitions.not_preferred),
+    ];
+    let found = kinds.into_iter().filter(|(.., names)| !names.is_empty());
+    found.map(|(mood, what, names)| (mood, format!("{} {what}", names.len()), some_of(names))).collect()
+}
+
+/// "4.2, KRaft".
+pub fn release(status: &ClusterStatus) -> Option<String> {
+    let mode = match status.mode {
+        Some(Mode::Kraft) => ", KRaft",
+        Some(Mode::Zookeeper) => ", ZooKeeper",
+        None => "",
+    };
+    Some(format!("{}{mode}", status.kafka_version.as_ref()?))
+}
+
+/// "broker, active controller".
+pub fn roles(node: &NodeStatus) -> String {
+    let others = node.roles.iter().map(String::as_str).filter(|&role| !node.active_controller || role != "controller");
+    others.chain(node.active_controller.then_some("active controller")).collect::<Vec<_>>().join(", ")
+}
+
+/// What a node's agent says of Kafka's process.
+pub fn process(node: &NodeStatus) -> &'static str {
+    match node.process {
+        Some(Process::Running) => "running",
+        Some(Process::Stopping) => "stopping",
+        Some(Process::Starting) => "starting",
+        Some(Process::Stopped) => "stopped",
+        None => "no agent",
+    }
+}
+
+/// How many failures the quorum can take.
+pub fn quorum_margin(quorum: &QuorumStatus) -> String {
+    match quorum.tolerates {
+        0 => "can take no failure".to_owned(),
+        failures => format!("can take {}", count(failures as usize, "failure")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+
+    #[test]
+    fn health_names_the_worst_trouble_and_never_takes_silence_for_health() {
+        let mut status = ClusterStatus::default();
+        assert_eq!(health(&status).0, Mood::Quiet);
+        status.checked_at = Some(Timestamp::UNIX_EPOCH);
+        assert_eq!(health(&status).0, Mood::Bad);
+        status.nodes = vec![NodeStatus { ready: true, ..NodeStatus::default() }];
+        assert_eq!(health(&status).0, Mood::Good);
+        status.problems.push("denied".into());
+        assert_eq!(health(&status).0, Mood::Warn);
+        status.nodes.push(NodeStatus::default());
+        assert_eq!(health(&status), (Mood::Warn, "1 node not ready".into()));
+        status.partitions = Some(PartitionStatus { offline: vec!["t-0".into()], ..PartitionStatus::default() });
+        assert_eq!(health(&status), (Mood::Bad, "1 partition offline".into()));
+    }
+}

@@ -1,0 +1,138 @@
+//! A rollout's course in words.
+
+use jiff::Timestamp;
+use kafconf_planner::{Event, NodeId, Rollout, RolloutState, Stage, StepState};
+
+use super::{Mood, duration, some_of};
+
+/// A rollout's state, and its change of course if it has made one.
+pub fn rollout_state(rollout: &Rollout) -> (Mood, &'static str) {
+    match rollout.state {
+        RolloutState::Running if rollout.aborting => (Mood::Warn, "aborting"),
+        RolloutState::Running if rollout.reverting => (Mood::Warn, "reverting"),
+        RolloutState::Pending | RolloutState::Running => (Mood::Busy, rollout.state.name()),
+        RolloutState::Succeeded => (Mood::Good, "succeeded"),
+        RolloutState::Paused | RolloutState::Aborted => (Mood::Warn, rollout.state.name()),
+        RolloutState::RolledBack => (Mood::Warn, "rolled back"),
+        RolloutState::Failed => (Mood::Bad, "failed"),
+    }
+}
+
+/// "main@3", or "the state before kafconf".
+pub fn rollout_target(rollout: &Rollout) -> String {
+    rollout.target.as_ref().map_or("the state before kafconf".to_owned(), ToString::to_string)
+}
+
+/// "main@2 to local", "local back to main@1".
+pub fn rollout_subject(rollout: &Rollout) -> String {
+    let (cluster, target) = (&rollout.cluster, rollout_target(rollout));
+    if rollout.rollback { format!("{cluster} back to {target}") } else { format!("{target} to {cluster}") }
+}
+
+/// How long a rollout took, or has taken so far.
+pub fn rollout_duration(rollout: &Rollout, now: Timestamp) -> String {
+    duration(rollout.finished_at.unwrap_or(now).duration_since(rollout.created_at))
+}
+
+/// How things stand, in a sentence.
+pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
+    let (cluster, target, took) = (&rollout.cluster, rollout_target(rollout), rollout_duration(rollout, now));
+    match rollout.state {
+        RolloutState::Succeeded => format!("Succeeded in {took}: {target} is applied to {cluster}."),
+        RolloutState::RolledBack => format!("Rolled back after {took}: {cluster} has its values from before."),
+        RolloutState::Failed => format!("Failed after {took}."),
+        RolloutState::Aborted => format!("Aborted after {took}. Nothing was reverted."),
+        RolloutState::Paused => format!("Paused. No other rollout can start on {cluster} until this one ends."),
+        RolloutState::Pending | RolloutState::Running => format!("Under way for {took}."),
+    }
+}
+
+pub fn unverified(rollout: &Rollout) -> Option<String> {
+    let keys = Some(some_of(&rollout.unverified)).filter(|keys| !keys.is_empty())?;
+    Some(format!("Not verified, since Kafka does not read them back: {keys}"))
+}
+
+pub fn step_state(state: StepState) -> (Mood, &'static str) {
+    match state {
+        StepState::Pending => (Mood::Quiet, "to do"),
+        StepState::Running => (Mood::Busy, "running"),
+        StepState::Done => (Mood::Good, "done"),
+        StepState::Failed => (Mood::Bad, "failed"),
+        StepState::Skipped => (Mood::Quiet, "skipped"),
+    }
+}
+
+/// "step 4 of 9: restart node 2", while there is a step to do.
+pub fn current_step(rollout: &Rollout) -> Option<String> {
+    let (index, step) = rollout.steps.iter().enumerate().find(|(_, step)| step.is_open())?;
+    Some(format!("step {} of {}: {}", index + 1, rollout.steps.len(), step.summary))
+}
+
+/// What a rollout waits for, and on which partitions.
+pub fn waiting(rollout: &Rollout) -> Option<String> {
+    let waiting = rollout.waiting.as_ref()?;
+    Some(if waiting.partitions.iter().all(|partition| waiting.message.contains(partition)) {
+        waiting.message.clone()
+    } else {
+        format!("{} ({})", waiting.message, some_of(&waiting.partitions))
+    })
+}
+
+/// The commands that make sense for a rollout in its present state, each after what it does.
+pub fn next_commands(rollout: &Rollout) -> Vec<(&'static str, String)> {
+    let (id, cluster) = (&rollout.id, &rollout.cluster);
+    let abort = ("End it where it is", format!("kafconf rollout abort {id}"));
+    match rollout.state {
+        RolloutState::Pending | RolloutState::Running => {
+            vec![("Hold it", format!("kafconf rollout pause {id}")), abort]
+        }
+        RolloutState::Paused => {
+            let new_risks = rollout.risks.iter().filter(|risk| !rollout.accepted.contains(&risk.code));
+            let accept: String = new_risks.map(|risk| format!(" --accept {}", risk.code)).collect();
+            vec![("Go on", format!("kafconf rollout resume {id}{accept}")), abort]
+        }
+        RolloutState::Failed | RolloutState::Aborted => vec![
+            ("See the nodes", format!("kafconf cluster show {cluster}")),
+            ("Go back", format!("kafconf rollback {cluster}")),
+        ],
+        RolloutState::Succeeded | RolloutState::RolledBack => Vec::new(),
+    }
+}
+
+/// Each node that a rollout touches, by id, with its events in order.
+pub fn lanes(rollout: &Rollout) -> Vec<(NodeId, Vec<&Event>)> {
+    let planned = rollout.steps.iter().flat_map(|step| &step.nodes);
+    let mut lanes: std::collections::BTreeMap<_, _> = planned.map(|&node| (node, Vec::new())).collect();
+    for event in rollout.events.iter().filter(|event| event.stage != Stage::Note) {
+        for &node in &event.nodes {
+            lanes.entry(node).or_default().push(event);
+        }
+    }
+    lanes.into_iter().collect()
+}
+
+/// Where a node stands, given its lane's events.
+pub fn node_progress(rollout: &Rollout, node: NodeId, events: &[&Event]) -> (Mood, &'static str) {
+    let more_to_do = rollout.steps.iter().any(|step| step.is_open() && step.nodes.contains(&node));
+    match events.last().map(|event| event.stage) {
+        Some(Stage::Failed) => stage(Stage::Failed),
+        _ if rollout.state == RolloutState::Succeeded => stage(Stage::Done),
+        None | Some(Stage::Done) if more_to_do => (Mood::Quiet, "awaits its turn"),
+        None => (Mood::Quiet, "untouched"),
+        Some(now) => stage(now),
+    }
+}
+
+pub fn stage(stage: Stage) -> (Mood, &'static str) {
+    match stage {
+        Stage::Live => (Mood::Busy, "live"),
+        Stage::Gate => (Mood::Busy, "gate"),
+        Stage::Stop => (Mood::Busy, "stop"),
+        Stage::Start => (Mood::Busy, "start"),
+        Stage::CatchUp => (Mood::Busy, "catch-up"),
+        Stage::Bake => (Mood::Busy, "bake"),
+        Stage::Done => (Mood::Good, "done"),
+        Stage::Failed => (Mood::Bad, "failed"),
+        Stage::Note => (Mood::Quiet, "note"),
+    }
+}

@@ -67,3 +67,28 @@ impl Engine {
         Ok(hex::encode(self.keys.seal(OWNER, &format!("{end} {token}").into())?).into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kafconf_planner::Patience;
+
+    use super::*;
+    use crate::{Keys, Location, Registry, new_token_secret};
+
+    #[tokio::test]
+    async fn a_session_ends_at_its_time_and_a_code_works_once() {
+        let directory = tempfile::tempdir().unwrap();
+        let registry = Registry::open(&Location::Sqlite(directory.path().join("registry.db"))).await.unwrap();
+        let keys = Keys::load_or_create(&directory.path().join("key")).unwrap();
+        let (engine, token) = (Engine::new(registry, keys, Patience::default(), CODE_LIFE), new_token_secret());
+        engine.install_admin_token(&token).await.unwrap();
+
+        let code = engine.new_sign_in_code(&token);
+        let session = engine.redeem_sign_in_code(code.expose()).await.unwrap();
+        assert_eq!(engine.resume_session(session.expose()).await.unwrap().name(), "admin");
+        assert!(matches!(engine.redeem_sign_in_code(code.expose()).await, Err(Error::Unauthenticated)));
+
+        let over = engine.seal_session(token.expose(), Timestamp::now() - Duration::from_secs(1)).unwrap();
+        assert!(matches!(engine.resume_session(over.expose()).await, Err(Error::Unauthenticated)));
+    }
+}

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 use super::page::{Page, Section};
 use super::session::Visitor;
-use super::widgets::{badge, empty, escape, heading, more, prose, table};
+use super::widgets::{badge, empty, escape, heading, inline, more, table};
 
 pub async fn list(
     visitor: Visitor,
@@ -55,6 +55,6 @@ fn row(entry: &AuditEntry) -> [Markup; 5] {
             small { (entry.subject) @if let Some(cluster) = entry.cluster.as_ref().filter(|&name| *name != entry.subject) { " on " (cluster) } }
         },
         badge((mood, entry.outcome.as_str())),
-        html! { @if !entry.detail.is_empty() { div.prose { (prose(&entry.detail)) } } },
+        html! { @if !entry.detail.is_empty() { div.prose { (inline(&entry.detail)) } } },
     ]
 }

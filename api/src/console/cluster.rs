@@ -3,6 +3,7 @@
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query};
 use axum::response::Response;
+use kafconf_engine::Error;
 use kafconf_openapi::Cluster;
 use kafconf_openapi::phrases::{self, Mood};
 use kafconf_planner::{ClusterStatus, NodeStatus};
@@ -28,6 +29,8 @@ pub async fn show(
         let cluster = cluster?;
         let values = match values {
             Ok(values) => grid::card(&values, &filter),
+            // The overview has said why.
+            Err(Error::ClusterUnreachable(_)) if !cluster.status.problems.is_empty() => html! {},
             Err(error) => card("Values", html! { p.pad.soft { (prose(&Trouble::from(error).message)) } }),
         };
         let body = html! { (overview(&cluster)) (values) (nodes(&cluster.status.nodes)) };
@@ -65,8 +68,8 @@ fn overview(cluster: &Cluster) -> Markup {
     };
     html! {
         (heading(&info.name, badge(phrases::health(status)), below))
-        div.stack.tight { (course(cluster)) (troubles(status)) }
-        section.card { (facts(known.into_iter().chain(quorum))) }
+        div.stack.tight { (troubles(status)) (course(cluster)) }
+        @if applied.is_some() || !status.nodes.is_empty() { section.card { (facts(known.into_iter().chain(quorum))) } }
     }
 }
 
@@ -88,14 +91,14 @@ fn course(cluster: &Cluster) -> Markup {
             };
             notice(Mood::Warn, &title, body)
         }
-        (None, Some(_)) => html! {},
-        (None, None) => {
+        (None, None) if cluster.status.nodes.iter().any(|node| node.ready) => {
             let body = html! {
                 p { "You can start from what the cluster runs now:" }
                 (command(&format!("kafconf cluster import {name} {name}")))
             };
             notice(Mood::Quiet, "No revision is applied yet", body)
         }
+        (None, _) => html! {},
     }
 }
 

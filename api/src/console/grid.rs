@@ -101,7 +101,12 @@ fn line(row: &ValueRow, columns: &[Column]) -> Markup {
         tr {
             th scope="row" {
                 (key(&row.key))
-                @if has_drifted(row) { small { "should be " (value(&row.key, row.expected.as_deref())) } }
+                // Said here too, since the marked cell may be scrolled out of view.
+                @if has_drifted(row) {
+                    small.bad { b { "drifted" } " from " (value(&row.key, row.expected.as_deref())) }
+                } @else if row.differs {
+                    small.warn { b { "differs" } " between nodes" }
+                }
             }
             @for column in columns {
                 @match row.cells.get(column.index).and_then(Option::as_ref) {

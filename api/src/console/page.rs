@@ -93,7 +93,8 @@ fn navigation(caller: &Caller, current: Section) -> Markup {
             }
         }
         form.row method="post" action="/sign-out" {
-            small { (caller.name()) " (" (caller.token().role) ")" }
+            @let role = caller.token().role.as_str();
+            small { (caller.name()) @if caller.name() != role { " (" (role) ")" } }
             button.minor { "Sign out" }
         }
     }

@@ -5,7 +5,7 @@ use kafconf_openapi::phrases;
 use kafconf_planner::{Event, HealthSample, NodeId, Rollout, Stage};
 use maud::{Markup, html};
 
-use super::widgets::{badge, prose, table};
+use super::widgets::{badge, inline, table};
 
 /// The stages that take time, with what each means.
 const STAGES: [(Stage, &str); 6] = [
@@ -31,7 +31,7 @@ pub fn card(rollout: &Rollout, now: Timestamp) -> Markup {
             html! { span.soft.whole { (phrases::duration(event.at.duration_since(axis.start))) } },
             html! { @if !event.nodes.is_empty() { span.whole { (phrases::nodes(&event.nodes)) } } },
             badge(phrases::stage(event.stage)),
-            html! { div.prose.lines { (prose(&event.message)) } },
+            html! { div.prose.lines { (inline(&event.message)) } },
         ]
     });
     html! {
@@ -45,6 +45,7 @@ pub fn card(rollout: &Rollout, now: Timestamp) -> Markup {
             } @else {
                 div.lanes.pad {
                     @for (node, events) in phrases::lanes(rollout) { (lane(rollout, node, &events, axis)) }
+                    (turns(&rollout.events, axis))
                     (health(&rollout.health, axis))
                     span {}
                     (axis.labels())
@@ -89,6 +90,23 @@ fn lane(rollout: &Rollout, node: NodeId, events: &[&Event], axis: Axis) -> Marku
     }
 }
 
+/// Marks for what happened to the rollout as a whole, such as a pause, which explain the gaps in the lanes.
+fn turns(events: &[Event], axis: Axis) -> Markup {
+    let turns: Vec<_> = events.iter().filter(|event| event.nodes.is_empty()).collect();
+    let story: Vec<_> = turns.iter().map(|event| event.message.as_str()).collect();
+    html! {
+        @if let Some(last) = turns.last() {
+            div { b { "Rollout" } small.cut { (last.message) } }
+            svg height="30" role="img" aria-label=(story.join("; ")) {
+                rect.track y="14" width="100%" height="2" {}
+                @for event in turns {
+                    circle.turn cx=(format!("{:.2}%", axis.percent(event.at))) cy="15" r="5" { title { (event.message) } }
+                }
+            }
+        }
+    }
+}
+
 fn health(samples: &[HealthSample], axis: Axis) -> Markup {
     let peak = samples.iter().map(|sample| sample.under_replicated).max();
     let offline = samples.iter().map(|sample| sample.offline).max().filter(|&offline| offline > 0);
@@ -105,7 +123,7 @@ fn health(samples: &[HealthSample], axis: Axis) -> Markup {
         div { b { "Under-replicated" } small { (summary) @if let Some(offline) = offline { "; up to " (offline) " offline" } } }
         svg height="56" viewBox="0 0 100 100" preserveAspectRatio="none" role="img"
             aria-label=(format!("Under-replicated partitions over time: {summary}")) {
-            path.area d=(format!("M0 100{steps}H100V100")) {}
+            @if !samples.is_empty() { path.area d=(format!("M0 100{steps}H100V100")) {} }
         }
     }
 }
@@ -126,5 +144,30 @@ impl Axis {
                 text x="100%" y="10" text-anchor="end" { (phrases::duration(whole)) }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kafconf_planner::{Phase, Plan, RolloutOptions, RolloutState, Step, StepKind};
+
+    use super::*;
+
+    #[test]
+    fn a_stage_lasts_until_the_nodes_next_event_and_a_log_stays_text() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let step = Step::new(StepKind::Restart, Phase::Restart, vec![1, 2], String::new(), "");
+        let plan = Plan { steps: vec![step], ..Plan::default() };
+        let mut rollout = Rollout::new("r-1".into(), "prod".into(), plan, RolloutOptions::default(), at(0));
+        rollout.record(at(10), &[1], Stage::Stop, String::new());
+        rollout.record(at(20), &[1], Stage::Start, String::new());
+        rollout.record(at(30), &[], Stage::Note, "\"><script>".into());
+        rollout.record(at(50), &[1], Stage::Failed, "</title><script>".into());
+        rollout.end(RolloutState::Failed, None, at(100));
+
+        let page = card(&rollout, at(999)).into_string();
+        assert!(page.contains("Node 1: stop for 10 s, start for 30 s, failed for 50 s"), "{page}");
+        assert!(page.contains(r#"stage-start" x="20.00%" width="30.00%""#) && page.contains("Node 2: untouched"));
+        assert!(!page.contains("<script>"));
     }
 }

@@ -3,6 +3,8 @@
 pub mod support;
 
 mod agent;
+mod cli;
+mod console;
 mod fleet;
 mod main_job;
 mod msk;

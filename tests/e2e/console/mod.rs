@@ -1,0 +1,192 @@
+//! The console in headless Chromium against `kafconf up`, through a real rollout and a real drift.
+
+mod access;
+mod browser;
+
+use self::browser::Browser;
+use crate::support::{Fleet, Level, Process, Spec};
+
+const MARKUP: &str = "<script>alert(1)</script><img src=x onerror=alert(2)>";
+const FIRST: &str =
+    "# The defaults of our platform\nauto.create.topics.enable=false\nlog.retention.hours=72\nnum.io.threads=12\n";
+
+#[test]
+fn every_page_through_a_rollout_and_a_drift() {
+    let fleet = Fleet::up(Spec::default());
+    fleet.kafka().create_topic("orders", 12, 3, &[]);
+    let mut browser = Browser::start();
+    signs_in_by_the_link_once(&fleet, &mut browser);
+    follows_a_rollout(&fleet, &mut browser);
+    shows_a_drift(&fleet, &mut browser);
+    shows_history_and_keeps_markup_as_text(&fleet, &mut browser);
+    checks_and_plans(&fleet, &mut browser);
+    assert_eq!(browser.faults(), [""; 0]);
+
+    assert_eq!(browser.open(&format!("{}/clusters/absent", fleet.url)), 404);
+    browser.sees("main", &["Not found", "no cluster absent"]);
+    browser.inspect("not-found");
+    let faults = browser.faults();
+    assert!(faults.iter().all(|fault| fault.contains("status of 404")), "{faults:?}");
+
+    browser.open(&format!("{}/docs", fleet.url));
+    browser.sees(".opblock:has-text('/v1/validate')", &["POST"]);
+    assert_eq!(browser.faults(), [""; 0], "the API's browser needs no other host");
+
+    browser.open(&fleet.url);
+    let mut fleet = fleet;
+    fleet.process.kill();
+    browser.sees("#stale:visible", &["out of date"]);
+}
+
+fn signs_in_by_the_link_once(fleet: &Fleet, browser: &mut Browser) {
+    let greeting = fleet.process.output().stdout;
+    let link = greeting.split_whitespace().find(|word| word.contains("/sign-in?code=")).expect("`up` prints a link");
+    browser.open(link);
+    browser.sees("main", &["Clusters", "local"]);
+    let cookie = &browser.cookies()[0];
+    assert_eq!((cookie["httpOnly"].as_bool(), cookie["sameSite"].as_str()), (Some(true), Some("Lax")));
+    assert_eq!(browser.evaluate("document.cookie"), "");
+    fleet.anonymous("GET", &link[fleet.url.len()..]).send().has_status(401);
+
+    browser.follow("text=Sign out");
+    browser.open(&format!("{}/rollouts", fleet.url));
+    browser.inspect("sign-in");
+    browser.fill("[name=token]", &fleet.token);
+    browser.press("Enter");
+    browser.sees("main:has(h1:text-is('Rollouts'))", &["No rollouts yet", "kafconf apply"]);
+    browser.inspect("rollouts-empty");
+}
+
+fn follows_a_rollout(fleet: &Fleet, browser: &mut Browser) {
+    fleet.sandbox.write("first.properties", FIRST);
+    let apply = ["apply", "local", "main", "-f", "first.properties", "-m", "Keep three days; no topics by accident"];
+    let mut apply =
+        Process::spawn(fleet.command(&apply).args(["--yes", "--accept", "retention-shortened", "--bake", "3s"]));
+    apply.wait_for_text("Rollout ");
+    let id = fleet.get("/v1/rollouts").json()["items"][0]["id"].as_str().unwrap().to_owned();
+    // Held at its start, so that no page below races its end.
+    fleet.run(&["rollout", "pause", &id]).ok();
+    apply.wait().exits(3).says(&format!("kafconf rollout resume {id}"));
+    Process::spawn(&mut fleet.command(&["rollout", "watch", &id])).wait().exits(3);
+
+    // The list has kept itself current.
+    browser.follow("a:text-is('main@1 to local')");
+    browser
+        .sees("main", &["paused", "admin", &format!("kafconf rollout resume {id}"), "accepted", "retention-shortened"]);
+    browser.inspect("rollout-paused");
+    browser.click("button[data-copy*=resume]");
+    browser.text("button:text-is('Copied')");
+    assert_eq!(browser.evaluate("navigator.clipboard.readText()"), format!("kafconf rollout resume {id}"));
+    browser.evaluate("window.neverReloaded = true");
+
+    fleet.run(&["rollout", "resume", &id]).ok();
+    let mut watch = Process::spawn(&mut fleet.command(&["rollout", "watch", &id]));
+    watch.wait_for_text(" stop ");
+    watch.interrupt().exits(130).says("The rollout goes on");
+    browser.evaluate("document.querySelector('details').open = true");
+    browser.text(".lanes:has(.stage-start)");
+    browser.inspect("rollout-running");
+    assert_eq!(browser.evaluate("document.querySelector('details').open"), true);
+    browser.click("summary");
+
+    fleet.run(&["rollout", "watch", &id]).ok();
+    browser.sees("main:has([role=status]:has-text('succeeded'))", &["main@1 is applied to local", "peak"]);
+    assert_eq!(browser.evaluate("window.neverReloaded"), true);
+    let lanes = browser.evaluate("[...document.querySelectorAll('svg[aria-label^=Node]')].map(lane => lane.ariaLabel)");
+    let restarted =
+        |lane: &&serde_json::Value| ["stop for", "start for"].iter().all(|stage| lane.to_string().contains(stage));
+    assert_eq!(lanes.as_array().unwrap().iter().filter(restarted).count(), 3, "{lanes}");
+    browser.inspect("rollout");
+    browser.follow("nav >> text=Rollouts");
+    browser.inspect("rollouts");
+}
+
+fn shows_a_drift(fleet: &Fleet, browser: &mut Browser) {
+    fleet.kafka().alter(Level::Node(2), &[("num.io.threads", Some("16")), ("log.cleaner.threads", Some("2"))]);
+    fleet
+        .run(&["drift", "local"])
+        .exits(1)
+        .says("num.io.threads node 2 12 16 broker override")
+        .says("apply local main@1");
+
+    browser.open(&format!("{}/clusters/local", fleet.url));
+    browser.sees("main", &["1 value drifted from main@1", "kafconf apply local main@1", "can take 1 failure"]);
+    browser.sees(".grid tr:has-text('num.io.threads') td:nth-of-type(2)", &["16", "drifted", "broker override"]);
+    browser.sees(".grid tr:has-text('log.cleaner.threads') td:nth-of-type(2)", &["2", "differs"]);
+    browser.sees(".grid tr:has-text('auto.create.topics.enable')", &["false", "file"]);
+    browser.inspect("cluster");
+    let keys = "[...document.querySelectorAll('.grid tbody .key')].map(key => key.innerText).join()";
+    browser.click("text=Only what differs");
+    browser.follow("button:text-is('Show')");
+    assert_eq!(browser.evaluate(keys), "num.io.threads,log.cleaner.threads");
+    browser.fill("[name=q]", "CLEANER");
+    browser.follow("button:text-is('Show')");
+    assert_eq!(browser.evaluate(keys), "log.cleaner.threads");
+
+    // Its name sorts last and it has no node at all, so it must come first.
+    fleet.run(&["cluster", "add", "staging", "--fleet"]).ok();
+    browser.open(&format!("{}/clusters/staging", fleet.url));
+    browser.inspect("cluster-silent");
+    browser.open(&fleet.url);
+    browser.sees("tbody tr:has-text('no node answers'):first-child", &["staging"]);
+    browser.sees("tbody tr:has-text('1 value drifted')", &["local", "main@1", "healthy"]);
+    browser.inspect("clusters");
+    browser.press("Tab");
+    assert_eq!(browser.evaluate("document.activeElement.innerText"), "Skip to the content");
+}
+
+fn shows_history_and_keeps_markup_as_text(fleet: &Fleet, browser: &mut Browser) {
+    fleet.sandbox.write("second.properties", format!("# {MARKUP}\nlog.retention.hours=120\nnum.partitions=6\n"));
+    fleet.run(&["config", "put", "main", "first.properties", "second.properties", "-m", MARKUP]).ok();
+
+    browser.follow("nav >> text=Configurations");
+    browser.sees("tbody", &[MARKUP, "local at revision 1"]);
+    browser.inspect("configurations");
+    browser.follow("a:text-is('main')");
+    browser.sees("tbody tr:has-text('main@1')", &["Keep three days", "admin", "local"]);
+    browser.inspect("history");
+    browser.follow("text=Compare");
+    browser.sees("tr:has-text('log.retention.ms')", &["3 days", "5 days", "live"]);
+    browser.sees("tr:has-text('num.partitions')", &["(not set)", "6", "restart"]);
+    browser.inspect("diff");
+    browser.follow("a:text-is('main@2')");
+    browser.sees(".source", &[MARKUP]);
+    browser.inspect("revision");
+    browser.follow("text=Check or plan it");
+    browser.sees("#result", &["no errors", MARKUP]);
+
+    browser.follow("nav >> text=Audit");
+    browser.sees("tbody", &["rollout.start", "revision.create", "retention-shortened"]);
+    browser.inspect("audit");
+}
+
+fn checks_and_plans(fleet: &Fleet, browser: &mut Browser) {
+    browser.follow("nav >> text=Checker");
+    browser.fill(
+        "textarea",
+        "\nnum.partitions=6\nreplica.lag.time.max.ms=30001\nlog.retension.hours=1\nssl.key.password=hunter2",
+    );
+    browser.follow("button:text-is('Check')");
+    browser.sees("#L3", &["replica.lag.time.max.ms=30001", "error", "10000 to 30000"]);
+    assert_eq!(browser.evaluate("document.documentElement.outerHTML.includes('hunter2')"), false);
+    assert_eq!(browser.evaluate("document.querySelector('textarea').value.split('\\n')[1]"), "num.partitions=6");
+    browser.inspect("checker");
+    browser.follow("#L3 a:has-text('replica.lag.time.max.ms')");
+    browser.sees("main", &["10000 to 30000", "kafconf explain replica.lag.time.max.ms"]);
+    browser.inspect("reference-key");
+    browser.follow("main >> text=Reference");
+    browser.follow("a:has(:text-is('out-of-range'))");
+    browser.inspect("reference-rule");
+
+    browser.follow("nav >> text=Checker");
+    browser.fill("textarea", include_str!("../../../examples/msk.properties"));
+    browser.select("[name=cluster]", "local");
+    browser.follow("button:text-is('Check')");
+    browser.sees("#result", &["Plan for local", "no-isr-headroom", "unclean-election", "3 days", "1 day", "restart"]);
+    browser.inspect("plan");
+    assert_eq!(
+        fleet.get("/v1/configurations").json()["items"].as_array().unwrap().len(),
+        1,
+        "the checker stores nothing"
+    );
+}

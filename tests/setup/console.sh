@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs what the console's tests and linters need: Chromium, Playwright's driver, axe-core, Biome and TypeScript.
+set -euo pipefail
+
+missing=()
+command -v "${KAFCONF_TEST_BROWSER:-chromium}" >/dev/null || missing+=(chromium)
+command -v npm >/dev/null || missing+=(nodejs npm)
+if ((${#missing[@]})); then
+  as_root=(env)
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" fonts-liberation
+fi
+
+packages=(playwright-core@1.64.1 axe-core@4.14.1 @biomejs/biome@2.6.11 typescript@5.9.3)
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/kafconf/tools/console
+[[ $(cat "$prefix/installed" 2>/dev/null) == "${packages[*]}" ]] && exit 0
+
+mkdir -p "$prefix"
+npm install --prefix "$prefix" --silent --ignore-scripts --no-audit --no-fund "${packages[@]}"
+echo "${packages[*]}" >"$prefix/installed"

@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-/// A backup is JSON, one value a line.
-pub const BACKUP_CONTENT_TYPE: &str = "application/x-ndjson";
+/// To clients a backup is opaque.
+pub const BACKUP_CONTENT_TYPE: &str = "application/octet-stream";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RestoreQuery {
-    /// Discard the configurations, clusters and rollouts that the service has now. Without it, a service that has a
-    /// configuration refuses.
+    /// Discard the configurations, clusters and rollouts that the service has now. Without it, a service that has
+    /// any refuses.
     #[serde(default)]
     pub replace: bool,
 }

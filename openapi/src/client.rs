@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::HeaderValue;
-use reqwest::{Certificate, Method, RequestBuilder, Response, Url};
+use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -66,7 +66,7 @@ impl Client {
         Self::with_ca(url, token, None)
     }
 
-    /// A client that trusts only the authorities in `ca_pem`, if given.
+    /// A client that trusts only the certificates in `ca_pem`, if given: authorities, or the service's own.
     pub fn with_ca(url: &str, token: &str, ca_pem: Option<&[u8]>) -> Result<Self> {
         let settings = |message: &str| ClientError::Settings(message.to_owned());
         let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -88,9 +88,8 @@ impl Client {
             builder = builder.no_proxy();
         }
         if let Some(pem) = ca_pem {
-            let authorities = Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
-            builder =
-                builder.tls_certs_only(authorities.ok_or_else(|| settings("the CA file has no PEM certificate"))?);
+            let trust = crate::trust::only(pem).ok_or_else(|| settings("the CA file has no PEM certificate"))?;
+            builder = builder.tls_backend_preconfigured(trust);
         } else if parsed.scheme() == "http" {
             // Loading the system's authorities takes longer than most commands.
             builder = builder.tls_certs_only([]);

@@ -18,6 +18,7 @@ mod page;
 pub mod phrases;
 mod problem;
 mod rollout;
+mod trust;
 
 pub use crate::access::*;
 pub use crate::audit::*;

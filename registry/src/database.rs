@@ -11,7 +11,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection as _, PgPool, SqlitePool};
 
-use crate::sql::{Connection, sql};
+use crate::sql::{Connection, in_time, sql};
 use crate::{Error, Result};
 
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
@@ -124,7 +124,7 @@ impl Database {
         Ok(match self {
             Self::Sqlite { readers, .. } => Connection::SqliteTransaction(readers.begin().await?),
             Self::Postgres(pool) => Connection::PostgresTransaction(
-                pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?,
+                in_time(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")).await?,
             ),
         })
     }
@@ -136,8 +136,9 @@ impl Database {
                 Ok(Connection::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?))
             }
             Self::Postgres(pool) => {
-                let mut connection =
-                    Connection::PostgresTransaction(pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?);
+                let mut connection = Connection::PostgresTransaction(
+                    in_time(pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED")).await?,
+                );
                 sql("SELECT pg_advisory_xact_lock($1)").bind(WRITE_LOCK).run(&mut connection).await?;
                 Ok(connection)
             }

@@ -48,6 +48,7 @@ impl Registry {
                 Ok((connection, asked)) => {
                     let (lease, receiver) = watch::channel(asked + LEASE);
                     tokio::spawn(renew(connection, lease));
+                    tracing::info!("this replica runs the rollouts now");
                     return Leadership { lease: Some(receiver) };
                 }
                 Err(error) => tracing::debug!(%error, "cannot ask for the worker's lock"),

@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 use std::str::FromStr;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -68,7 +69,7 @@ impl Statement {
 
     /// Returns how many rows it changed.
     pub async fn run(self, connection: &mut Connection) -> Result<u64> {
-        Ok(on_backend!(self, connection, |query, executor, _| query.execute(executor).await?.rows_affected()))
+        Ok(on_backend!(self, connection, |query, executor, _| in_time(query.execute(executor)).await?.rows_affected()))
     }
 
     pub async fn all<T>(self, connection: &mut Connection, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
@@ -81,9 +82,15 @@ impl Statement {
 
     async fn rows(self, connection: &mut Connection) -> Result<Vec<Row>> {
         Ok(on_backend!(self, connection, |query, executor, wrap| {
-            query.fetch_all(executor).await?.into_iter().map(wrap).collect()
+            in_time(query.fetch_all(executor)).await?.into_iter().map(wrap).collect()
         }))
     }
+}
+
+/// Gives up on a database that falls silent in mid-call, which would otherwise hold up every later write.
+pub(crate) async fn in_time<T>(call: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+    let outcome = tokio::time::timeout(Duration::from_secs(60), call).await;
+    Ok(outcome.map_err(|_| Error::Unavailable("no reply in 60 seconds".to_owned()))??)
 }
 
 /// Inserts many rows in few statements. `target` is `table (column, ...)`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedMutexGuard;
 
-use crate::sql::Connection;
+use crate::sql::{Connection, in_time};
 use crate::{Error, Registry, Result, Revision, changes};
 
 /// A connection that reads.
@@ -61,8 +61,8 @@ impl Transaction {
         let Self { reader: Reader { mut connection }, registry, effects, _turn } = self;
         changes::tell_replicas(&mut connection, &effects).await?;
         let outcome = match connection {
-            Connection::SqliteTransaction(transaction) => transaction.commit().await,
-            Connection::PostgresTransaction(transaction) => transaction.commit().await,
+            Connection::SqliteTransaction(transaction) => transaction.commit().await.map_err(Error::from),
+            Connection::PostgresTransaction(transaction) => in_time(transaction.commit()).await,
             Connection::Sqlite(_) | Connection::Postgres(_) => Ok(()),
         };
         // A commit that reports failure may still have happened.
@@ -70,7 +70,7 @@ impl Transaction {
             registry.0.cache.apply(effect);
             registry.0.watchers.apply(effect);
         }
-        Ok(outcome?)
+        outcome
     }
 }
 

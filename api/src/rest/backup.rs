@@ -28,7 +28,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 ///
 /// Tokens are in it as hashes, and credentials stay encrypted.
 #[utoipa::path(get, path = "/v1/backup", tag = "operations", security(("token" = ["admin"])),
-    responses((status = 200, description = "The backup.", content(("application/x-ndjson")))))]
+    responses((status = 200, description = "The backup.", content(("application/octet-stream")))))]
 async fn backup(Auth(caller): Auth, State(app): State<App>) -> Reply<impl IntoResponse> {
     let mut file = spool()?;
     app.engine.backup(&caller, &mut BufWriter::new(&file)).await?;
@@ -45,7 +45,7 @@ async fn backup(Auth(caller): Auth, State(app): State<App>) -> Reply<impl IntoRe
 ///
 /// Tokens and audit entries are added to those that the service has. Rollouts that were under way are given up.
 #[utoipa::path(post, path = "/v1/restore", tag = "operations", security(("token" = ["admin"])), params(RestoreQuery),
-    request_body(description = "A backup.", content(("application/x-ndjson"))),
+    request_body(description = "A backup.", content(("application/octet-stream"))),
     responses((status = 200, description = "It is restored.", body = Restored),
         (status = 409, description = "`not-empty` or `rollout-in-progress`"),
         (status = 422, description = "`invalid-backup`")))]

@@ -58,7 +58,31 @@ pub(super) fn finish(spec: utoipa::openapi::OpenApi) -> Value {
             schema["properties"]["items"]["items"] = reference(item);
         }
     }
+    tidy(&mut spec, &originals);
+    let text = spec.to_string();
+    if let Some(schemas) = spec["components"]["schemas"].as_object_mut() {
+        schemas.retain(|name, _| text.contains(&reference(name)["$ref"].to_string()));
+    }
     spec
+}
+
+/// Spells out what utoipa names after a Rust type alias, and gives raw bodies a schema.
+fn tidy(value: &mut Value, schemas: &Value) {
+    let alias = ["i32", "BTreeMap"].into_iter().find(|alias| value.get("$ref") == reference(alias).get("$ref"));
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| tidy(item, schemas)),
+        Value::Object(fields) => {
+            if let Some(meaning) = alias.and_then(|alias| schemas[alias].as_object()) {
+                fields.shift_remove("$ref");
+                fields.extend(meaning.clone());
+            }
+            if let Some(raw) = fields.get_mut("application/octet-stream") {
+                raw["schema"] = json!({"type": "string", "format": "binary"});
+            }
+            fields.values_mut().for_each(|field| tidy(field, schemas));
+        }
+        _ => {}
+    }
 }
 
 fn add_errors(operation: &mut Value) {
@@ -75,8 +99,7 @@ fn add_errors(operation: &mut Value) {
     }
 }
 
-/// Turns the `allOf` that utoipa makes of a flattened struct into one object. Generators handle that better, and
-/// `additionalProperties: false` on one part would forbid the fields of the others.
+/// Turns the `allOf` that utoipa makes of a flattened struct into one object, which generators handle better.
 fn merge_parts(schema: &mut Value, all: &Value) {
     let Some(Value::Array(parts)) = schema.as_object_mut().and_then(|schema| schema.shift_remove("allOf")) else {
         return;
@@ -87,8 +110,9 @@ fn merge_parts(schema: &mut Value, all: &Value) {
         let part = name.map_or(part, |name| &all[name]);
         properties.extend(part["properties"].as_object().cloned().unwrap_or_default());
         required.extend(part["required"].as_array().cloned().unwrap_or_default());
-        if let Some(additional) = part.get("additionalProperties") {
-            schema["additionalProperties"] = additional.clone();
+        // Only requests hold a document. They refuse unknown fields, which utoipa cannot say of an `allOf`.
+        if name == Some("Document") {
+            schema["additionalProperties"] = false.into();
         }
     }
     schema["type"] = "object".into();

@@ -12,8 +12,9 @@ use kafconf_engine::{Engine, Keys, Location, Registry, RegistryError, new_token_
 use kafconf_openapi::Secret;
 use kafconf_openapi::local::{Announcement, LocalService};
 use kafconf_planner::Patience;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -52,6 +53,7 @@ impl Service {
         log_level: &str,
     ) -> Result<Self, Failure> {
         let log = Log::start(args.log_format, log_level);
+        prepare_process();
         let tls = production.tls_cert.as_deref().zip(production.tls_key.as_deref());
         let tls = tls
             .map(|(certificate, key)| kafconf_api::load_tls(certificate, key))
@@ -74,7 +76,6 @@ impl Service {
             tracing::warn!("the first admin token has been revoked; for a new one, start with a new {TOKEN_VARIABLE}");
             None
         };
-        raise_file_limit();
         let (stopping, mut tasks) = (CancellationToken::new(), JoinSet::new());
         let app = App::new(engine.clone(), stopping.clone());
         let server = Server { listener, tls, max_connections: args.max_connections };
@@ -232,8 +233,10 @@ fn announce(url: &str, token: Secret, certificate: Option<&Path>, data_dir: &Pat
     service.announce().inspect_err(failed).ok()
 }
 
-/// The usual soft limit of 1,024 open files is less than the connections that we allow.
-fn raise_file_limit() {
+fn prepare_process() {
+    // Caught, a limit on the size of files fails a write as a full disk does, and does not end the process.
+    let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()));
+    // The usual soft limit of 1,024 open files is less than the connections that we allow.
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

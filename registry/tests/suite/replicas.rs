@@ -37,7 +37,7 @@ async fn one_replica_leads_at_a_time() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_outage_is_reported_and_then_got_over() {
-    let server = Postgres::new();
+    let server = Postgres::launch();
     let url = server.create_database();
     let (one, other) = tokio::join!(open(&url), open(&url));
     create(&one, draft("main", "#1")).await;

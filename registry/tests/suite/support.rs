@@ -36,7 +36,7 @@ impl Store {
         static SHARED: Mutex<Weak<Postgres>> = Mutex::new(Weak::new());
         let server = {
             let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-            let server = shared.upgrade().unwrap_or_else(|| Arc::new(Postgres::new()));
+            let server = shared.upgrade().unwrap_or_else(|| Arc::new(Postgres::launch()));
             *shared = Arc::downgrade(&server);
             server
         };

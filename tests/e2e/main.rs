@@ -1,13 +1,18 @@
 //! End-to-end tests: the built `kafconf` against real programs. They are one binary because linking is slow.
 
+#[path = "../support/postgres.rs"]
+pub mod postgres;
 pub mod support;
 
 mod agent;
 mod cli;
 mod console;
+mod durability;
 mod fleet;
 mod main_job;
 mod msk;
 mod observation;
+mod replicas;
 mod secured;
+mod serve;
 mod terraform;

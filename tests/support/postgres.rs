@@ -23,7 +23,7 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub fn new() -> Self {
+    pub fn launch() -> Self {
         let directory = tempfile::tempdir().unwrap();
         if geteuid().is_root() {
             std::os::unix::fs::chown(&directory, Some(NOBODY), Some(NOBODY)).unwrap();

@@ -7,6 +7,7 @@ mod msk;
 mod problem;
 mod rest;
 mod server;
+mod stall;
 mod trace;
 
 use std::sync::Arc;

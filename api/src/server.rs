@@ -22,8 +22,12 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
+use crate::stall::StallLimit;
+
 /// For the TLS handshake, and then for the head of each request. It also closes idle connections.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a client may leave its reply unread.
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// How long requests in flight have to finish at shutdown.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -109,6 +113,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
 async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, task: Task) -> io::Result<()> {
     stream.set_nodelay(true)?;
+    let stream = StallLimit::new(stream, STALL_TIMEOUT);
     let transport = Transport { tls: tls.is_some() };
     let mut stream: Box<dyn Stream> = match tls {
         Some(acceptor) => Box::new(timeout(HEAD_TIMEOUT, Box::pin(acceptor.accept(stream))).await??),

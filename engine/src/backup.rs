@@ -24,7 +24,7 @@ impl Engine {
         .await
     }
 
-    /// Says whether a restore would be refused, before the backup has been read.
+    /// Refuses a caller who may not restore, before their backup has been received.
     pub async fn may_restore(&self, caller: &Caller) -> Result<()> {
         let event = caller.event("backup.restore", "registry");
         self.auditing_refusal(&event, async { caller.require_full_admin() }).await
@@ -50,7 +50,7 @@ impl Engine {
             }
 
             let mut restored = transaction.restore(input).await?;
-            restored.warnings = abandon_rollouts(&mut transaction).await?;
+            restored.warnings.extend(abandon_rollouts(&mut transaction).await?);
             for running in bundled {
                 restored.warnings.extend(keep_running_fleet(&mut transaction, running).await?);
             }

@@ -24,6 +24,12 @@ impl Engine {
         Caller::new(self.registry.token_by_hash(&sha256(token.as_bytes())).await?.ok_or(Error::Unauthenticated)?)
     }
 
+    /// Fails if the caller's token has been revoked or has expired since, as it may while a request is held open.
+    pub async fn confirm(&self, caller: &Caller) -> Result<()> {
+        let current = self.registry.read().await?.token(caller.name()).await?;
+        Caller::new(Arc::new(current.filter(|token| token == caller.token()).ok_or(Error::Unauthenticated)?)).map(drop)
+    }
+
     /// The secret with which to check a signature, and who the caller is if it holds.
     pub async fn aws_key(&self, access_key_id: &str) -> Result<Option<(Secret, Caller)>> {
         let Some(key) = self.registry.read().await?.access_key(access_key_id).await? else { return Ok(None) };

@@ -10,7 +10,7 @@ use aws_lc_rs::digest::{Context, SHA256};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
-use kafconf_openapi::Restored;
+use kafconf_openapi::{LOCAL_CLUSTER, Restored};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 use sqlx::AssertSqlSafe;
@@ -131,7 +131,7 @@ impl Transaction {
             {
                 let row = table.row_from_json(values).ok_or_else(|| lines.damaged())?;
                 if table.name == "tokens" {
-                    restored.tokens += self.restore_token(table, row).await?;
+                    self.restore_token(table, row, values, &mut restored).await?;
                 } else if table.name != audit.name || !audited.contains(&fingerprint(&row)) {
                     rows.push(row);
                 }
@@ -160,12 +160,30 @@ impl Transaction {
         insert_rows(&mut self.connection, &table.target(), rows).await.map_err(refused_row)
     }
 
-    /// Returns 0 if the token, or its name, is here already.
-    async fn restore_token(&mut self, tokens: &Table, row: Vec<Value>) -> Result<u64> {
+    /// Leaves it out if the token, or its name, is here already.
+    async fn restore_token(
+        &mut self,
+        tokens: &Table,
+        row: Vec<Value>,
+        values: &Map<String, Json>,
+        restored: &mut Restored,
+    ) -> Result<()> {
         let insert =
             format!("INSERT INTO {} VALUES ({}) ON CONFLICT DO NOTHING", tokens.target(), parameters(row.len()));
         let insert = row.into_iter().fold(sql(AssertSqlSafe(insert)), Statement::bind);
-        insert.run(&mut self.connection).await.map_err(refused_row)
+        let inserted = insert.run(&mut self.connection).await.map_err(refused_row)?;
+        let text = |column| values.get(column).and_then(Json::as_str).unwrap_or_default();
+        if values.get("revoked_at").is_none_or(Json::is_null) {
+            restored.tokens += inserted;
+        }
+        // The bundled fleet's agents get new tokens at every start.
+        if text("agent_cluster") != LOCAL_CLUSTER && !self.knows_token_hash(text("hash")).await? {
+            let name = text("name");
+            restored
+                .warnings
+                .push(format!("this service keeps its own token `{name}`; the backup's is not valid here"));
+        }
+        Ok(())
     }
 }
 

@@ -113,6 +113,7 @@ fn a_backup_moves_sqlite_to_postgres() {
     store(&old, "num.partitions=4").has_status(201);
     let credentials = json!({"properties": "security.protocol=PLAINTEXT"});
     old.post("/v1/clusters", json!({"name": "prod", "fleet": true, "credentials": credentials})).has_status(201);
+    let viewer = old.post("/v1/tokens", json!({"name": "vi", "role": "viewer"})).has_status(201).json();
     let file = old.sandbox.write("kafconf.backup", "an older backup");
     old.run(&["backup", &file]).ok().says("key file");
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
@@ -123,7 +124,9 @@ fn a_backup_moves_sqlite_to_postgres() {
     let new = Service::serve(&["--database-url", &postgres.create_database(), "--key-file", key.to_str().unwrap()]);
     new.run(&["restore", key.to_str().unwrap()]).exits(1).says("not a usable kafconf backup");
     let restored = new.run(&["restore", &file, "--format", "json"]).ok().json();
-    assert_eq!((&restored["revisions"], &restored["warnings"]), (&json!(2), &json!([])));
+    let only_warning = "this service keeps its own token `admin`; the backup's is not valid here";
+    assert_eq!((&restored["revisions"], &restored["warnings"]), (&json!(2), &json!([only_warning])));
+    new.anonymous("GET", REVISIONS).token(viewer["token"].as_str().unwrap()).send().has_status(200);
     for path in [REVISIONS, &format!("{REVISIONS}/1"), "/v1/configurations"] {
         assert_eq!(new.get(path).has_status(200).json(), old.get(path).json());
     }

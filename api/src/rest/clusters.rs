@@ -172,5 +172,7 @@ async fn sync_agent(
     Path((name, node)): Path<(String, NodeId)>,
     Json(sync): Json<AgentSync>,
 ) -> Reply<Json<AgentReply>> {
-    Ok(Json(app.unless_stopping(app.engine.sync_agent(&caller, &name, node, sync)).await?))
+    let reply = app.unless_stopping(Box::pin(app.engine.sync_agent(&caller, &name, node, sync))).await?;
+    app.engine.confirm(&caller).await?;
+    Ok(Json(reply))
 }

@@ -12,6 +12,9 @@ use serde::de::DeserializeOwned;
 use crate::problem::{Failure, Reply};
 use crate::{App, body, trace};
 
+/// Windows tools put it before the JSON that they save.
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
 /// The holder of the request's bearer token.
 pub(crate) struct Auth(pub Caller);
 
@@ -73,7 +76,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Json<T> {
 
     async fn from_request(request: Request, _: &App) -> Reply<Self> {
         let bytes = body::read(request).await?;
-        let object = match bytes.trim_ascii_start() {
+        let object = match bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).trim_ascii_start() {
             [] => b"{}",
             object @ [b'{', ..] => object,
             _ => {

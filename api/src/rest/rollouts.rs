@@ -198,7 +198,9 @@ async fn abort_rollout(
 
 async fn watch(app: &App, caller: &Caller, id: &str, after: Option<u64>, seconds: u64) -> Reply<Rollout> {
     let wait = Duration::from_secs(seconds.min(WAIT_SECONDS));
-    app.unless_stopping(app.engine.watch_rollout(caller, id, after, wait)).await
+    let rollout = app.unless_stopping(app.engine.watch_rollout(caller, id, after, wait)).await?;
+    app.engine.confirm(caller).await?;
+    Ok(rollout)
 }
 
 fn accepted(rollout: Rollout) -> Response {

@@ -127,6 +127,19 @@ async fn a_token_ends_when_it_is_revoked_or_expires() {
 }
 
 #[tokio::test]
+async fn revocation_reaches_a_request_that_is_held_open() {
+    let service = Service::start().await;
+    service.add_fleet("a").await;
+    let agent = service.token(json!({"name": "a1", "agent": {"cluster": "a", "node": 1}})).await;
+    let held = service.call_as(&agent, "POST /v1/clusters/a/agents/1", json!({"report": AgentReport::default()}));
+    let revoke = async {
+        while !service.get("/metrics").await.text().contains("kafconf_agent_up{") {}
+        service.call("DELETE /v1/tokens/a1", Value::Null).await.expect(204);
+    };
+    tokio::join!(held, revoke).0.expect(401);
+}
+
+#[tokio::test]
 async fn the_audit_log_has_what_was_done_and_what_was_refused() {
     let service = Service::start().await;
     let viewer = service.token(json!({"name": "vi", "role": "viewer"})).await;

@@ -72,6 +72,13 @@ async fn bytes_come_back_exactly_under_an_etag() {
 }
 
 #[tokio::test]
+async fn json_is_taken_as_curl_and_windows_send_it() {
+    let service = Service::start().await;
+    let post = service.request("POST /v1/validate").bearer_auth(ADMIN).body("\u{feff}\r\n{\"properties\": \"\"}\r\n");
+    assert_eq!(send(post.header("content-type", "application/x-www-form-urlencoded")).await.expect(200)["valid"], true);
+}
+
+#[tokio::test]
 async fn a_malformed_request_is_told_what_is_wrong() {
     let service = Service::start().await;
     let bodies = [

@@ -36,6 +36,18 @@ async fn one_replica_leads_at_a_time() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_replica_that_stalls_in_a_transaction_loses_it() {
+    let one = Store::postgres().await;
+    let other = open(&one.url).await;
+    let mut stalled = one.write().await.unwrap();
+    stalled.append(draft("main", "#stalled")).await.unwrap();
+
+    let written = timeout(PATIENCE, create(&other, draft("main", "#other"))).await.unwrap();
+    assert!(matches!(stalled.commit().await, Err(Error::Unavailable(_))));
+    assert_eq!((written.info.revision, one.latest_revision("main").await.unwrap()), (1, Some(written)));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_outage_is_reported_and_then_got_over() {
     let server = Postgres::launch();
     let url = server.create_database();

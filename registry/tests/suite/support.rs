@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use kafconf_openapi::{AuditEntry, AuditFilter, ClusterInfo, ClusterKind, PageQuery, Role, Token};
-use kafconf_planner::msk::{Progress, Push};
 use kafconf_planner::{Execution, Ledger, Plan, RevisionRef, Rollout, RolloutOptions, Work};
 use kafconf_registry::{Appended, ClusterRecord, Draft, Expect, Location, Registry, Revision, now};
 use kafconf_validator::{KafkaVersion, Platform, validate};
@@ -139,5 +138,5 @@ pub fn cluster(name: &str) -> ClusterRecord {
 pub fn execution(id: &str, cluster: &str, revision: u64) -> Execution {
     let plan = Plan { target: Some(RevisionRef { configuration: "main".to_owned(), revision }), ..Plan::default() };
     let rollout = Rollout::new(id.to_owned(), cluster.to_owned(), plan, RolloutOptions::default(), now());
-    Execution { rollout, work: Work::Msk(Box::new(Progress::new(Push::new(None, Vec::new()), Default::default()))) }
+    Execution { rollout, work: Work::Kafka(Box::default()) }
 }

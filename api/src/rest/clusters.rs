@@ -162,7 +162,7 @@ async fn get_retention(
 
 /// Report a node's state and wait for a directive. This is `kafconf agent`'s one call.
 #[utoipa::path(post, path = "/v1/clusters/{name}/agents/{node}", tag = "clusters", security(("token" = ["agent"])),
-    params(Name, ("node" = i32, Path, example = 1)), request_body = AgentSync,
+    params(("name" = String, Path, example = "local"), ("node" = i32, Path, example = 1)), request_body = AgentSync,
     responses((status = 200, description = "A directive, or none after at most ten seconds.", body = AgentReply),
         (status = 404, description = "`unknown-cluster`"),
         (status = 409, description = "`wrong-cluster` or `wrong-node`")))]

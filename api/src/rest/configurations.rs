@@ -181,7 +181,7 @@ async fn create_revision(
 /// With `Accept: application/octet-stream`, the reply is the bytes exactly as they were submitted.
 #[utoipa::path(get, path = "/v1/configurations/{name}/revisions/{revision}", tag = "configurations",
     security(("token" = ["viewer"])),
-    params(Name,
+    params(("name" = String, Path, example = "main"),
         ("revision" = String, Path, description = "A number, or `latest`.", pattern = "^([0-9]+|latest)$", example = "latest"),
         ("If-None-Match" = Option<String>, Header, nullable = false, description = "An `ETag` from an earlier reply.")),
     responses((status = 200, description = "The revision.", headers(("ETag" = String)),

@@ -132,7 +132,8 @@ async fn rollback(
 
 /// List rollouts, newest first.
 #[utoipa::path(get, path = "/v1/rollouts", tag = "rollouts", security(("token" = ["viewer"])),
-    params(RolloutFilter, PageQuery), responses((status = 200, description = "One page.", body = Page<Rollout>)))]
+    params(RolloutFilter, PageQuery), responses((status = 200, description = "One page.", body = Page<Rollout>),
+        (status = 404, description = "`unknown-cluster`")))]
 async fn list_rollouts(
     Auth(caller): Auth,
     State(engine): State<Engine>,

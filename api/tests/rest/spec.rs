@@ -28,12 +28,10 @@ fn the_spec_has_what_a_generator_needs() {
     for operation in spec["paths"].as_object().unwrap().values().flat_map(|path| path.as_object().unwrap().values()) {
         let id = operation["operationId"].as_str().unwrap();
         assert!(ids.insert(id) && operation["summary"].is_string(), "{id}");
-        let parameters = operation["parameters"].to_string();
-        assert_eq!(
-            id.starts_with("list_"),
-            parameters.contains("\"cursor\"") && parameters.contains("\"limit\""),
-            "{id}"
-        );
+        let listed = operation["parameters"].as_array().map_or(&[][..], Vec::as_slice);
+        let parameters: BTreeSet<_> = listed.iter().map(|parameter| parameter["name"].as_str().unwrap()).collect();
+        assert_eq!(parameters.len(), listed.len(), "{id} has a parameter twice");
+        assert_eq!(id.starts_with("list_"), parameters.contains("cursor") && parameters.contains("limit"), "{id}");
     }
 }
 

@@ -6,7 +6,7 @@ use crate::support::{Store, audit_log, cluster, commit, create, draft, execution
 
 async fn fill(store: &Store) {
     for number in 0..40 {
-        create(store, draft(["main", "other"][number % 2], [format!("#{number}").as_bytes(), b"\xe9\0"].concat()))
+        create(store, draft(["main", "other"][number % 2], [format!("#{number}").as_bytes(), b" caf\xe9"].concat()))
             .await;
     }
     let running = execution("r1", "a", 1);

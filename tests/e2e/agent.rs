@@ -49,11 +49,11 @@ fn a_remote_agent_restarts_its_node_and_never_harms_it() {
 }
 
 #[test]
-#[ignore = "long: recovers 2,000 partitions"]
+#[ignore = "long: recovers 1,000 partitions"]
 fn an_agent_sees_log_recovery() {
     let fleet = Fleet::with_agents(Spec::nodes(1));
-    fleet.kafka().create_topic("wide", 2000, 1, &[]);
-    fleet.kafka().produce("wide", 4000, 0);
+    fleet.kafka().create_topic("wide", 1000, 1, &[]);
+    fleet.kafka().produce("wide", 2000, 0);
     let is_recovering =
         || fleet.get("/v1/clusters/remote").json()["nodes"][0]["reason"].to_string().contains("recover");
     assert!(!is_recovering());

@@ -148,7 +148,9 @@ public final class Witness {
     }
 
     private boolean produce(String topic, int count, long ageMs) throws ExecutionException, InterruptedException {
-        try (KafkaProducer<String, String> producer = producer(Map.of())) {
+        // With several requests in flight, a retry on a brand-new partition can stay out of sequence for good.
+        Map<String, String> inOrder = Map.of("max.in.flight.requests.per.connection", "1");
+        try (KafkaProducer<String, String> producer = producer(inOrder)) {
             int partitions = producer.partitionsFor(topic).size();
             long time = System.currentTimeMillis() - ageMs;
             List<Future<RecordMetadata>> writes = new ArrayList<>();

@@ -155,10 +155,13 @@ impl Witness {
 
     fn create(&self, request: Value) {
         let describe = json!({"do": "partitions", "name": request["name"]});
+        let count = json!({"do": "count", "name": request["name"]});
         self.ask::<bool>(request);
         wait_until("the new topic has leaders", || {
             self.try_ask::<Vec<Partition>>(&describe).is_ok_and(|all| all.iter().all(|one| one.leader >= 0))
         });
+        // The metadata names a leader before that broker has opened the log.
+        wait_until("the new topic's leaders answer", || self.try_ask::<u64>(&count).is_ok());
     }
 
     #[track_caller]

@@ -53,19 +53,25 @@ pub async fn run(args: Args) -> Outcome {
     let options = Options { nodes, shape, kafka_version, kafka_home, kafka_port };
     let data_dir = service.data_dir();
     let mut stop = std::pin::pin!(stop_signal()?);
+    // Ctrl-C also ends Maven or a format that is under way, which must not be taken for a failure.
     let fleet = tokio::select! {
-        fleet = Fleet::open(&data_dir, options, show) => fleet?,
+        biased;
         () = &mut stop => return Ok(Exit::Fine),
+        fleet = Fleet::open(&data_dir, options, show) => fleet?,
     };
     let service = Service::start(&service).await?;
     let started = tokio::select! {
-        agents = start(&fleet, &service) => Some(agents),
+        biased;
         () = &mut stop => None,
+        agents = start(&fleet, &service) => Some(agents),
     };
     let agents = match started.transpose() {
         Ok(agents) => agents,
         Err(failure) => {
             service.stop().await;
+            if fleet.nodes.iter().any(|node| node.daemon.is_running()) {
+                output::note("Kafka is still running; `kafconf down` stops it.");
+            }
             return Err(failure);
         }
     };

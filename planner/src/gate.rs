@@ -73,10 +73,18 @@ impl Gate<'_> {
         let leaving = |node: &Node| matches!(node.process(), Some(Process::Stopping | Process::Starting));
         let others = observation.nodes.iter().filter(|node| node.id != id && !together.contains(&node.id));
         let away: Vec<NodeId> = others.filter(|node| !observation.is_up(node) || leaving(node)).map(|n| n.id).collect();
-        if away.is_empty() {
-            return Ok(());
+        if !away.is_empty() {
+            return Err(wait(
+                format!("node {id} cannot stop while there is no answer from {}", words::nodes(&away)),
+                away,
+            ));
         }
-        Err(wait(format!("node {id} cannot stop while there is no answer from {}", words::nodes(&away)), away))
+        // Otherwise each retry of a bad value would take one more node with it.
+        let failed = observation.nodes.iter().filter(|node| node.id != id && self.failed.contains(&node.id));
+        let unwell = failed.filter_map(|node| Some((node.id, observation.unreadiness(node)?))).next();
+        unwell.map_or(Ok(()), |(other, why)| {
+            Err(wait(format!("node {other} failed and has not recovered: {why}"), vec![other]))
+        })
     }
 
     fn check_quorum(&self, node: &Node, together: &[NodeId], hopeless: bool) -> Result<(), Closed> {
@@ -120,6 +128,7 @@ impl Gate<'_> {
     fn check_partitions(&self, id: NodeId, together: &[NodeId], repairing: bool) -> Result<(), Closed> {
         let observation = self.observation;
         let answering: BTreeSet<NodeId> = observation.brokers().filter(|node| node.answers).map(|n| n.id).collect();
+        let mute = self.failed.contains(&id) && !answering.contains(&id);
         let mut short = Vec::new();
         let mut missing = BTreeSet::new();
         for (topic, partition) in observation.partitions().filter(|(_, partition)| partition.replicas.contains(&id)) {
@@ -128,7 +137,8 @@ impl Gate<'_> {
             let others = partition.replicas.iter().filter(|node| **node != id);
             let staying = others.clone().filter(|node| in_sync(node)).count();
             let (replicas, min_isr) = (partition.replicas.len(), topic.min_isr());
-            let safe = if repairing && (partition.leader.is_none() || !partition.isr.contains(&id)) {
+            let unserved = partition.leader.is_none_or(|leader| leader == id && mute);
+            let safe = if repairing && (unserved || !partition.isr.contains(&id)) {
                 true
             } else if replicas > min_isr {
                 partition.leader.is_some() && staying >= min_isr

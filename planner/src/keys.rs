@@ -43,6 +43,8 @@ pub fn reach(release: Release, key: &str) -> Reach {
     let prefixed = definition.name != key;
     let is_store = ["ssl.keystore.", "ssl.truststore."].iter().any(|start| definition.name.starts_with(start));
     match definition.update {
+        // The references in a file are resolved once, at start-up.
+        _ if key == "config.providers" => Reach::Restart,
         // A listener's own thread count starts from a value that cannot be read, so it cannot be stepped.
         Update::ClusterWide if !(prefixed && is_thread_count(definition.name)) => Reach::Cluster,
         // Of a running listener, Kafka swaps only the stores.

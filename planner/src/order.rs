@@ -18,17 +18,17 @@ pub fn wave(
         .flat_map(|partition| partition.replicas.iter().filter(|node| !partition.isr.contains(node)).copied())
         .collect();
     let mut candidates: Vec<&Node> = observation.nodes.iter().filter(|node| pool.contains(&node.id)).collect();
+    let is_ready = |node: &Node| observation.is_up(node) && !lagging.contains(&node.id);
     // Racks only make it likely that neighbours in this order can go together. Placement decides.
     candidates.sort_by_key(|node| {
-        let ready = observation.is_up(node) && !lagging.contains(&node.id);
         let rack = node.rack.as_ref();
-        (Some(node.id) == active, ready, node.broker, rack.is_some() && rack == active_rack, rack, node.id)
+        (is_ready(node), Some(node.id) == active, node.broker, rack.is_some() && rack == active_rack, rack, node.id)
     });
 
     let mut picked = Vec::new();
     let mut partners = BTreeSet::new();
     for node in candidates {
-        let too_early = Some(node.id) == active && picked.len() + 1 < pool.len();
+        let too_early = Some(node.id) == active && is_ready(node) && picked.len() + 1 < pool.len();
         let clashes = partners.contains(&node.id) && !node.is_stopped();
         if picked.len() < limit && !too_early && !clashes && admit(node, &picked) {
             picked.push(node.id);
@@ -61,7 +61,9 @@ pub fn foresee(observation: &Observation, mut pool: BTreeSet<NodeId>, max_parall
 
 /// Why a node has its place in the order.
 pub fn reason(observation: &Observation, node: NodeId, canary: bool, wave_size: usize) -> &'static str {
-    if observation.active_controller == Some(node) {
+    if observation.node(node).is_some_and(|node| observation.unreadiness(node).is_some()) {
+        "it is not ready, so it goes first"
+    } else if observation.active_controller == Some(node) {
         "it is the active controller, so it goes last"
     } else if canary {
         "one node goes first, as a canary"

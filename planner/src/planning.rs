@@ -27,7 +27,7 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
     let mut progress = Progress::new(goal, &model, observation, ledger);
 
     if valid {
-        let terms = Terms { options, failed: &ledger.failed, pinned: &ledger.pinned, resumed: false };
+        let terms = Terms { options, failed: &ledger.failed, pinned: &ledger.pinned, resumed: false, doubted: false };
         let script = script::write(&progress.goal, &model, observation, &terms);
         (plan.risks, plan.blockers) = judge(&script, &after, &model, observation);
         plan.notes = notes(&script, &model, observation);

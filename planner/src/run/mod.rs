@@ -8,6 +8,7 @@ mod progress;
 mod restart;
 mod watch;
 
+use std::cell::LazyCell;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -18,7 +19,7 @@ use crate::model::Model;
 use crate::script::{self, Terms};
 use crate::{
     Alteration, BlockerCode, Depth, HealthSample, NodeId, Observation, OnFailure, PartitionId, Patience, Phase, Risk,
-    Rollout, RolloutState, Stage, StepKind, StepState, Waiting, planning,
+    Rollout, RolloutState, Stage, Step, StepKind, StepState, Waiting, planning,
 };
 
 /// How long a request's effect may take to show before the request is taken for lost.
@@ -71,7 +72,8 @@ struct Turn<'a> {
     rollout: &'a mut Rollout,
     progress: &'a mut Progress,
     observation: &'a Observation,
-    model: Model,
+    /// Most turns only follow a restart, and need none.
+    model: LazyCell<Model, Box<dyn FnOnce() -> Model + 'a>>,
     now: Timestamp,
     patience: Patience,
 }
@@ -103,7 +105,8 @@ impl Progress {
             rollout.state = RolloutState::Running;
         }
         self.clocks.progress.get_or_insert(now);
-        Turn { rollout, progress: self, observation, model: Model::of(observation), now, patience }.run()
+        let model = LazyCell::new(Box::new(|| Model::of(observation)) as Box<dyn FnOnce() -> Model>);
+        Turn { rollout, progress: self, observation, model, now, patience }.run()
     }
 
     /// Takes in how the last action went.
@@ -229,7 +232,12 @@ impl Turn<'_> {
             options.bake_seconds = 0;
         }
         let resumed = !self.progress.touched.is_empty();
-        let terms = Terms { options, failed: &self.progress.failed, pinned: &self.progress.pinned, resumed };
+        let failed = &self.progress.failed;
+        let fell = |step: &Step| {
+            step.kind == StepKind::Restart && step.state == StepState::Failed && failed.contains(&step.nodes[0])
+        };
+        let doubted = !reverting && self.rollout.steps.iter().any(fell);
+        let terms = Terms { options, failed, pinned: &self.progress.pinned, resumed, doubted };
         let mut script = script::write(&aim, &self.model, self.observation, &terms);
         let after = planning::values_after(&aim, &self.model);
         let (risks, blockers) = planning::judge(&script, &after, &self.model, self.observation);
@@ -286,6 +294,8 @@ impl Turn<'_> {
 
     fn halt(&mut self, reason: String) {
         if self.rollout.aborting {
+            let lost = self.progress.flights.iter().filter(|(_, flight)| flight.leg >= Leg::Starting);
+            self.progress.failed.extend(lost.map(|(node, _)| *node));
             self.rollout.end(RolloutState::Aborted, Some(format!("aborted; {reason}")), self.now);
         } else {
             self.rollout.pause(reason, self.now);

@@ -29,14 +29,16 @@ impl Turn<'_> {
         }
 
         // With others away or out of sight, a node's trouble need not be its own.
-        let blind = !observation.brokers().any(|node| node.answers)
-            && observation
-                .brokers()
-                .any(|node| !in_flight(node) && !progress.failed.contains(&node.id) && !node.is_stopped());
+        let sighted = observation.brokers().any(|node| node.answers);
         let excusing = |node: &Node| {
             let ours = if progress.flights.is_empty() { progress.touched.contains(&node.id) } else { in_flight(node) };
-            (!observation.is_up(node) && !ours && !progress.failed.contains(&node.id)) || node.is_recovering()
+            // The quorum is seen through a broker, so without one a running controller is not known to be away.
+            let unseen = !sighted && !node.broker && node.process() == Some(Process::Running);
+            (!observation.is_up(node) && !unseen && !ours && !progress.failed.contains(&node.id))
+                || node.is_recovering()
         };
+        let is_expected = |node: &Node| !in_flight(node) && !progress.failed.contains(&node.id) && !node.is_stopped();
+        let blind = !sighted && observation.brokers().any(is_expected);
         let excused = blind || observation.gaps.iter().any(|gap| gap.denied) || observation.nodes.iter().any(excusing);
         let timed: Vec<(&Node, bool)> = (watched.into_iter())
             .map(|node| {

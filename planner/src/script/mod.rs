@@ -27,6 +27,8 @@ pub struct Terms<'a> {
     pub pinned: &'a Settings,
     /// Earlier steps of this rollout have changed the cluster, so there is something to bake.
     pub resumed: bool,
+    /// A node has failed on this very goal, so a node that is down starts from the file that it has.
+    pub doubted: bool,
 }
 
 #[derive(Default)]
@@ -133,6 +135,7 @@ impl<'a> Writer<'a> {
             let setting = &self.settings[key];
             !keys::is_thread_count(key) || setting.slots.iter().any(|slot| setting.traps(slot))
         });
+        courses.retain(|_| !self.terms.doubted);
         let sighted = observation.brokers().any(|node| node.answers);
         let mut stopped_wave = None;
         let mut candidates: Vec<&Node> = observation.nodes.iter().filter(|node| node.agent_answers).collect();

@@ -1,6 +1,6 @@
 //! Turns edits into the steps that a person reads.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::course::Round;
 use crate::{Edit, NodeId, Phase, Step, StepKind, words};
@@ -40,9 +40,14 @@ pub fn bake(phase: Phase, nodes: Vec<NodeId>, seconds: u32, reason: &str) -> Ste
 }
 
 fn in_words(edits: &[Edit]) -> String {
-    let distinct: BTreeSet<(&str, Option<&str>)> = edits.iter().map(|e| (e.key.as_str(), e.value.as_deref())).collect();
-    words::list(distinct.into_iter().map(|(key, value)| match value {
-        Some(value) => format!("{key}={value}"),
-        None => format!("remove {key}"),
-    }))
+    let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    let mut removed = BTreeSet::new();
+    for edit in edits {
+        match &edit.value {
+            Some(value) => values.entry(&edit.key).or_default().insert(value),
+            None => removed.insert(&edit.key),
+        };
+    }
+    let set = values.into_iter().map(|(key, values)| format!("{key}={}", Vec::from_iter(values).join(" or ")));
+    words::list(set.chain((!removed.is_empty()).then(|| format!("remove {}", words::list(removed)))))
 }

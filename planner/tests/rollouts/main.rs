@@ -1,0 +1,8 @@
+//! The planner against a simulated cluster. Nothing here runs Kafka; `tests/e2e` does.
+
+mod failures;
+mod gates;
+mod plans;
+mod seeds;
+mod sim;
+mod values;

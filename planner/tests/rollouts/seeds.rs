@@ -1,0 +1,349 @@
+//! Random rollouts over random clusters, with faults and operators' commands at random moments.
+//!
+//! `KAFCONF_SEED=N` runs one seed alone. A failure prints its seed and a transcript.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use kafconf_planner::{Command, Depth, NodeId, Observation, OnFailure, RiskCode, RolloutState, survey};
+use kafconf_validator::Release;
+
+use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, KEYS, Life, NEVER_SYNCS, Service, Shape, settings};
+
+/// The values that revisions choose from.
+const CHOICES: [(&str, &[&str]); 10] = [
+    ("auto.create.topics.enable", &["false"]),
+    ("log.cleanup.policy", &["delete", "compact,delete"]),
+    ("log.retention.ms", &["86400000", "2592000000", "-1"]),
+    ("message.max.bytes", &["2000000", "3000000"]),
+    ("min.insync.replicas", &["1", "2", "3"]),
+    ("num.io.threads", &["3", "8", "40"]),
+    ("num.partitions", &["3", "6"]),
+    ("num.replica.fetchers", &["1", "3", "7"]),
+    ("offsets.retention.minutes", &["1440", "20160"]),
+    ("unclean.leader.election.enable", &["false", "true"]),
+];
+
+type Picture = BTreeMap<(NodeId, &'static str), Option<String>>;
+
+#[test]
+fn a_share_of_the_seeds_keeps_every_invariant() {
+    match std::env::var("KAFCONF_SEED") {
+        Ok(seed) => sweep(seed.parse().unwrap()..seed.parse::<u64>().unwrap() + 1),
+        Err(_) => sweep(0..100),
+    }
+}
+
+#[test]
+#[ignore = "long: 10,000 seeds"]
+fn ten_thousand_seeds_keep_every_invariant() {
+    sweep(0..10_000);
+}
+
+/// Telling the planner that every replica is in sync takes the partition check away. The invariants must notice.
+#[test]
+fn the_invariants_catch_a_missing_partition_gate() {
+    let blind = |observation: &mut Observation| {
+        let partitions = observation.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
+        partitions.for_each(|partition| partition.isr = partition.replicas.clone());
+    };
+    assert!((0..200).any(|seed| Story::tell(seed, blind).is_err_and(|failure| failure.contains("copies"))));
+}
+
+#[test]
+fn the_invariants_catch_a_missing_quorum_gate() {
+    let blind = |observation: &mut Observation| {
+        observation.quorum.iter_mut().for_each(|quorum| quorum.voters.retain(|voter| voter.id == quorum.leader))
+    };
+    assert!((0..400).any(|seed| Story::tell(seed, blind).is_err_and(|failure| failure.contains("voters"))));
+}
+
+fn sweep(seeds: std::ops::Range<u64>) {
+    let mut endings: BTreeMap<&str, usize> = BTreeMap::new();
+    for seed in seeds.clone() {
+        for ending in Story::tell(seed, |_| {}).unwrap_or_else(|failure| panic!("{failure}")) {
+            *endings.entry(ending.name()).or_default() += 1;
+        }
+    }
+    println!("{seeds:?}: {endings:?}");
+    for ending in ["succeeded", "rolled_back", "aborted", "paused"].into_iter().filter(|_| seeds.clone().count() >= 100)
+    {
+        assert!(endings.contains_key(ending), "no rollout was {ending}, so the seeds test too little");
+    }
+}
+
+/// One seed: a few revisions under faults, then a calm one, then back to the state before kafconf.
+struct Story {
+    rng: Rng,
+    service: Service,
+    endings: Vec<RolloutState>,
+}
+
+impl Story {
+    fn tell(seed: u64, distort: fn(&mut Observation)) -> Result<Vec<RolloutState>, String> {
+        let mut rng = Rng::with_seed(seed);
+        let mut story = Self { service: Service::new(random_cluster(&mut rng)), rng, endings: Vec::new() };
+        story.service.distort = distort;
+        let Cluster { shape, release, elr, nodes, overrides, .. } = &story.service.cluster;
+        let setting = format!("{} nodes, {shape:?}, {release}, ELR {elr}, {overrides:?}", nodes.len());
+        match story.unfold() {
+            Ok(()) => Ok(story.endings),
+            Err(failure) => {
+                Err(format!("{setting}\n{}\nKAFCONF_SEED={seed}: {failure}", story.service.transcript.join("\n")))
+            }
+        }
+    }
+
+    fn unfold(&mut self) -> Result<(), String> {
+        let origin = self.picture();
+        for _ in 0..self.rng.usize(1..=2) {
+            let mut text = self.random_revision();
+            if self.rng.u8(..4) == 0 {
+                text += self.rng.choice([EXITS, ANSWERS_NOBODY, NEVER_SYNCS]).unwrap();
+            }
+            let faults = self.rng.usize(0..=4);
+            self.roll(&text, faults)?;
+        }
+        for text in [self.random_revision(), String::new()] {
+            let ending = self.roll(&text, 0)?;
+            ensure(ending == RolloutState::Succeeded, || format!("a calm rollout ended as {ending:?}"))?;
+        }
+        self.same_as(&origin, "dropping every key")?;
+        self.restart_everything();
+        self.same_as(&origin, "a restart after dropping every key")
+    }
+
+    fn random_revision(&mut self) -> String {
+        let chosen = CHOICES.iter().filter_map(|(key, values)| {
+            (self.rng.u8(..3) == 0).then(|| format!("{key}={}\n", self.rng.choice(*values).unwrap()))
+        });
+        chosen.collect()
+    }
+
+    fn roll(&mut self, text: &str, mut faults: usize) -> Result<RolloutState, String> {
+        let rng = &mut self.rng;
+        self.service.options.bake_seconds = rng.choice([0, 10, 10]).unwrap();
+        self.service.options.max_parallel = rng.choice([1, 1, 2, 20]).unwrap();
+        self.service.options.on_failure = if rng.u8(..5) == 0 { OnFailure::Pause } else { OnFailure::Rollback };
+        self.calm_down();
+        let (before, was_whole) =
+            (self.picture(), self.service.ledger.failed.is_empty() && !self.service.ledger.unfinished);
+        let plan = self.service.plan(text);
+        ensure(plan.valid && plan.blockers.is_empty(), || format!("{text:?} is blocked: {:?}", plan.blockers))?;
+        self.service.start(text);
+
+        let deadline = self.service.cluster.now + 4 * 3_600_000;
+        let (mut killed, mut pauses, mut lasting) = (false, 0, Lasting::new(&self.service, text));
+        while !self.service.rollout().state.is_final() {
+            ensure(self.service.cluster.now < deadline, || "it neither ends nor pauses".into())?;
+            if self.service.rollout().state == RolloutState::Paused {
+                ensure(self.service.rollout().reason.is_some(), || "it paused without a reason".into())?;
+                self.endings.push(RolloutState::Paused);
+                pauses += 1;
+                self.service.pass(self.rng.i64(0..30_000));
+                let gives_up = pauses > 3;
+                self.service.command(if gives_up { Command::Abort } else { Command::Resume(RiskCode::ALL.to_vec()) });
+            }
+            if faults > 0 && self.rng.u8(..25) == 0 {
+                faults -= 1;
+                killed |= self.strike();
+            }
+            if self.service.is_running() {
+                let idle = self.service.tick();
+                self.service.pass(if idle { self.rng.i64(200..4_000) } else { 10 });
+            }
+            lasting.check(&self.service)?;
+            self.service.cluster.violations.first().cloned().map_or(Ok(()), Err)?;
+        }
+
+        let rollout = self.service.rollout();
+        let state = rollout.state;
+        self.endings.push(state);
+        ensure(state == RolloutState::Succeeded || rollout.reason.is_some(), || "it ended without a reason".into())?;
+        if state == RolloutState::Succeeded {
+            let rounds = 1 + u32::from(
+                text.contains("offsets.retention") || before.values().any(|v| v.as_deref() == Some("20160")),
+            );
+            let undisturbed = was_whole && !killed && pauses == 0;
+            ensure(!undisturbed || self.service.stops().iter().all(|stops| *stops <= rounds), || {
+                "a node restarted twice".into()
+            })?;
+            self.check_applied(text)?;
+        } else if state == RolloutState::RolledBack && was_whole {
+            self.same_as(&before, "a rollback")?;
+        }
+        Ok(state)
+    }
+
+    /// Makes one thing go wrong. True if that was the death of a node.
+    fn strike(&mut self) -> bool {
+        let (rng, service) = (&mut self.rng, &mut self.service);
+        let (id, now) = (rng.choice(&service.cluster.nodes).unwrap().id, service.cluster.now);
+        let kind = rng.u8(..11);
+        service.note(format!("fault {kind} on node {id}"));
+        match kind {
+            0 | 1 => service.crash(rng.i64(0..400_000)),
+            2 => service.cluster.kill(id),
+            3 => service.cluster.node_mut(id).frozen_until = now + rng.i64(1_000..50_000),
+            4 => service.cluster.node_mut(id).agent_down_until = now + rng.i64(1_000..100_000),
+            5 => service.loses_request = true,
+            6 => service.loses_reply = true,
+            7 => service.cluster.node_mut(id).recovery = rng.i64(30_000..500_000),
+            8 => service.cluster.node_mut(id).catch_up = rng.i64(30_000..400_000),
+            9 => service.command(Command::Pause),
+            _ => service.command(Command::Abort),
+        }
+        service.surprised |= matches!(kind, 2 | 3);
+        kind == 2
+    }
+
+    /// Waits out whatever ends by itself.
+    fn calm_down(&mut self) {
+        for _ in 0..6 {
+            self.service.pass(200_000);
+        }
+        self.service.cluster.nodes.iter_mut().for_each(|node| node.catch_up = 2_000);
+    }
+
+    fn check_applied(&mut self, text: &str) -> Result<(), String> {
+        let wanted = settings(text);
+        let runs = |picture: Picture| {
+            picture.iter().all(|((_, key), value)| wanted.get(*key).is_none_or(|wanted| Some(wanted) == value.as_ref()))
+        };
+        ensure(runs(self.picture()), || format!("it succeeded with {:?}", self.picture()))?;
+        let again = self.service.plan(text);
+        ensure(again.steps.is_empty() && again.changes.is_empty(), || {
+            format!("a converged cluster plans {:?}", again.steps)
+        })?;
+        let drift = survey::drift(&wanted, &self.service.cluster.look(Depth::Nodes), self.service.now()).drift;
+        ensure(drift.is_empty(), || format!("a converged cluster drifts: {drift:?}"))?;
+        if self.rng.u8(..4) == 0 && !text.contains("77777") {
+            self.restart_everything();
+            ensure(runs(self.picture()), || format!("a restart left {:?}", self.picture()))?;
+        }
+        Ok(())
+    }
+
+    fn restart_everything(&mut self) {
+        self.service.note("every node restarts");
+        for id in self.service.cluster.nodes.iter().map(|node| node.id).collect::<Vec<_>>() {
+            self.service.cluster.start(id);
+        }
+        self.calm_down();
+    }
+
+    /// What each node runs of the keys that act on it.
+    fn picture(&self) -> Picture {
+        let cluster = &self.service.cluster;
+        let values = cluster.nodes.iter().flat_map(|node| {
+            let acting = KEYS.iter().filter(|(.., on_controllers)| node.broker || *on_controllers);
+            acting.map(|(key, ..)| ((node.id, *key), cluster.value(node, key)))
+        });
+        values.collect()
+    }
+
+    fn same_as(&self, before: &Picture, after_what: &str) -> Result<(), String> {
+        self.service.cluster.violations.first().cloned().map_or(Ok(()), Err)?;
+        let changed = self.picture().into_iter().find(|(place, value)| before[place] != *value);
+        changed.map_or(Ok(()), |(place, value)| {
+            Err(format!("{after_what} left {place:?} at {value:?}, not {:?}", before[&place]))
+        })
+    }
+}
+
+/// Watches that a shorter retention reaches no file and no override until everything else has baked.
+struct Lasting {
+    shorter: Option<String>,
+    /// When a node last started, or a reversible override last changed.
+    stirred_at: Option<i64>,
+    overrides: Vec<Option<String>>,
+}
+
+impl Lasting {
+    fn new(service: &Service, text: &str) -> Self {
+        let day = "86400000".to_owned();
+        let is_new = !Self::holds(&service.cluster, &day) && settings(text).get("log.retention.ms") == Some(&day);
+        Self { shorter: is_new.then_some(day), stirred_at: None, overrides: Self::overrides(&service.cluster) }
+    }
+
+    fn check(&mut self, service: &Service) -> Result<(), String> {
+        let (cluster, rollout) = (&service.cluster, service.rollout());
+        if self.shorter.take_if(|shorter| Self::holds(cluster, shorter)).is_some() {
+            ensure(rollout.accepted.contains(&RiskCode::RetentionShortened), || "retention shrank unasked".into())?;
+            let baked =
+                self.stirred_at.is_none_or(|at| cluster.now - at >= i64::from(rollout.options.bake_seconds) * 1000);
+            return ensure(baked, || "retention shrank before the bake had ended".into());
+        }
+        let committing =
+            rollout.steps.iter().any(|step| step.phase == kafconf_planner::Phase::Commit && step.started_at.is_some());
+        let overrides = Self::overrides(cluster);
+        if overrides != self.overrides
+            || (!committing && cluster.nodes.iter().any(|node| matches!(node.life, Life::Booting { .. })))
+        {
+            (self.stirred_at, self.overrides) = (Some(cluster.now), overrides);
+        }
+        Ok(())
+    }
+
+    fn holds(cluster: &Cluster, value: &String) -> bool {
+        let layers = cluster.nodes.iter().flat_map(|node| [&node.written, &node.own]).chain([&cluster.overrides]);
+        layers.into_iter().any(|layer| layer.get("log.retention.ms") == Some(value))
+    }
+
+    fn overrides(cluster: &Cluster) -> Vec<Option<String>> {
+        ["message.max.bytes", "num.io.threads", "num.replica.fetchers"]
+            .map(|key| cluster.overrides.get(key).cloned())
+            .into()
+    }
+}
+
+fn random_cluster(rng: &mut Rng) -> Cluster {
+    let brokers = match rng.u8(..40) {
+        0 => rng.usize(13..=60),
+        1..8 => rng.usize(6..=12),
+        _ => rng.usize(1..=5),
+    };
+    let voters = rng.choice([1, 2, 3, 3, 3, 5]).unwrap();
+    let shape = rng.choice([Shape::Combined(voters.min(brokers)), Shape::Separate(voters), Shape::Zookeeper]).unwrap();
+    let mut cluster = Cluster::new(brokers, shape);
+    if rng.u8(..3) == 0 {
+        cluster.release = Release::new(3, 6);
+    } else if shape != Shape::Zookeeper && rng.bool() {
+        cluster.enable_elr();
+    }
+    let (racks, in_hours, uneven) = (rng.i32(1..=3), rng.bool(), rng.u8(..5) == 0);
+    for node in &mut cluster.nodes {
+        node.rack = (racks > 1).then(|| format!("rack-{}", node.id % racks));
+        node.base.extend(settings(if in_hours { "log.retention.hours=240" } else { "" }));
+        node.base.extend(uneven.then(|| ("num.io.threads".into(), rng.choice(["2", "8", "32"]).unwrap().into())));
+    }
+    // Other people's overrides.
+    let safe_for_logs = !in_hours || cluster.release >= Release::new(3, 9);
+    if rng.u8(..3) == 0 && safe_for_logs {
+        cluster.overrides.insert("message.max.bytes".into(), "1500000".into());
+    }
+    if rng.u8(..3) == 0 {
+        let node = cluster.node_mut(rng.i32(1..=brokers as i32));
+        node.own.extend(settings(rng.choice(["num.replica.fetchers=2", "log.retention.ms=1209600000"]).unwrap()));
+    }
+    for number in 0..rng.usize(0..=4) {
+        let replicas = rng.choice([1, 2, 3, 3, 3, 4]).unwrap().min(brokers);
+        let mut ids: Vec<NodeId> = (1..=brokers as NodeId).collect();
+        let placement: Vec<Vec<NodeId>> = (0..rng.usize(1..=brokers))
+            .map(|_| {
+                rng.shuffle(&mut ids);
+                ids[..replicas].to_vec()
+            })
+            .collect();
+        let topic =
+            cluster.add_topic(&format!("topic{number}"), &placement.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        topic
+            .own
+            .extend((rng.u8(..4) == 0).then(|| ("min.insync.replicas".into(), rng.usize(1..=replicas).to_string())));
+    }
+    cluster
+}
+
+fn ensure(holds: bool, failure: impl FnOnce() -> String) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(failure()) }
+}

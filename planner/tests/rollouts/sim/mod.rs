@@ -1,0 +1,20 @@
+//! A cluster, its agents and the service, as far as a rollout can tell them from real ones.
+//!
+//! It shares no logic with the planner: it applies Kafka's rules to raw settings, and judges each stop by the truth.
+
+mod cluster;
+mod look;
+mod service;
+
+pub use cluster::{Cluster, KEYS, Life, Shape};
+use kafconf_validator::Settings;
+pub use service::{Service, target};
+
+/// Lines that the validator accepts, and that break a simulated node at its next start.
+pub const EXITS: &str = "replica.selector.class=org.absent.X";
+pub const ANSWERS_NOBODY: &str = "socket.send.buffer.bytes=77777";
+pub const NEVER_SYNCS: &str = "replica.socket.receive.buffer.bytes=77777";
+
+pub fn settings(text: &str) -> Settings {
+    kafconf_validator::settings(text.as_bytes())
+}

@@ -1,0 +1,217 @@
+//! The worker's loop, over a simulated cluster and with a simulated clock.
+
+use jiff::Timestamp;
+use kafconf_planner::{
+    Action, Command, Depth, Execution, Ledger, Next, NodeId, Observation, Patience, Plan, Reply, RevisionRef, RiskCode,
+    Rollout, RolloutOptions, RolloutState, StepKind, Target, Work,
+};
+use kafconf_validator::Platform;
+
+use super::Cluster;
+
+/// Longer than any rollout here should take.
+const TIME_LIMIT: i64 = 6 * 3_600_000;
+
+pub struct Service {
+    pub cluster: Cluster,
+    pub ledger: Ledger,
+    pub options: RolloutOptions,
+    execution: Option<Execution>,
+    revisions: u64,
+    /// The next request is lost on its way there, or its reply on the way back.
+    pub loses_request: bool,
+    pub loses_reply: bool,
+    /// Something has happened since the last gate that the gate could not know of.
+    pub surprised: bool,
+    /// Bends what the planner is told.
+    pub distort: fn(&mut Observation),
+    pub transcript: Vec<String>,
+}
+
+pub fn target(text: &str) -> Target {
+    Target { text: text.into(), platform: Platform::Kafka, kafka_version: Default::default() }
+}
+
+impl Service {
+    pub fn new(cluster: Cluster) -> Self {
+        let mut service = Self {
+            cluster,
+            ledger: Ledger::default(),
+            options: RolloutOptions::default(),
+            execution: None,
+            revisions: 0,
+            loses_request: false,
+            loses_reply: false,
+            surprised: false,
+            distort: |_| {},
+            transcript: Vec::new(),
+        };
+        service.pass(0);
+        service
+    }
+
+    pub fn now(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.cluster.now).unwrap()
+    }
+
+    pub fn note(&mut self, line: impl std::fmt::Display) {
+        self.transcript.push(format!("{:7.1}  {line}", self.cluster.now as f64 / 1000.0));
+    }
+
+    pub fn plan(&self, text: &str) -> Plan {
+        kafconf_planner::plan(&target(text), &self.ledger, &self.cluster.look(Depth::Partitions), self.options).0
+    }
+
+    /// Starts a rollout with its plan's risks accepted.
+    pub fn start(&mut self, text: &str) {
+        let target = target(text);
+        let (plan, work) =
+            kafconf_planner::plan(&target, &self.ledger, &self.cluster.look(Depth::Partitions), self.options);
+        assert!(
+            plan.valid && plan.blockers.is_empty(),
+            "cannot apply {text:?}: {:?} {:?}",
+            plan.blockers,
+            plan.findings
+        );
+        self.revisions += 1;
+        self.note(format!("apply {text:?} with {:?}, accepting {:?}", self.options, plan.risk_codes()));
+        let rollout = Rollout {
+            accepted: plan.risk_codes(),
+            target: Some(RevisionRef { configuration: "main".into(), revision: self.revisions }),
+            target_hash: target.hash(),
+            ..Rollout::new(format!("r{}", self.revisions), "sim".into(), plan, self.options, self.now())
+        };
+        self.cluster.nodes.iter_mut().for_each(|node| node.stops = 0);
+        self.execution = Some(Execution { rollout, work });
+    }
+
+    pub fn rollout(&self) -> &Rollout {
+        &self.execution.as_ref().unwrap().rollout
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.rollout().state, RolloutState::Pending | RolloutState::Running)
+    }
+
+    pub fn command(&mut self, command: Command) {
+        let now = self.now();
+        self.note(format!("operator: {command:?}"));
+        self.execution.as_mut().unwrap().command(&command, "ann", now);
+    }
+
+    /// The service dies and another reads the rollout from the database.
+    pub fn crash(&mut self, time: i64) {
+        self.note("the service is killed");
+        self.cluster.pass(time);
+        let stored = serde_json::to_string(&self.execution).unwrap();
+        self.execution = serde_json::from_str(&stored).unwrap();
+        self.execution.as_mut().unwrap().wake();
+    }
+
+    pub fn restore_backup(&mut self) {
+        let now = self.now();
+        self.execution.as_mut().unwrap().abandon(now);
+    }
+
+    /// Lets time pass, and the agents call.
+    pub fn pass(&mut self, time: i64) {
+        self.cluster.pass(time);
+        let now = self.now();
+        let accepted: Vec<RiskCode> = self.execution.iter().flat_map(|run| run.rollout.accepted.clone()).collect();
+        for id in self.cluster.nodes.iter().map(|node| node.id).collect::<Vec<_>>() {
+            let directive = self.execution.as_ref().and_then(|execution| execution.directive(id, now));
+            self.cluster.sync_agent(id, directive, Some(&accepted[..]).filter(|_| !self.surprised));
+        }
+    }
+
+    /// One look and what follows from it. True if there is nothing to do for now.
+    pub fn tick(&mut self) -> bool {
+        let now = self.now();
+        let Some(Execution { rollout, work: Work::Kafka(progress) }) = &mut self.execution else {
+            panic!("no rollout")
+        };
+        let mut observation = self.cluster.look(progress.depth(rollout, now));
+        self.surprised &= observation.depth != Depth::Gate;
+        (self.distort)(&mut observation);
+        let (events, waited) = (rollout.events.len(), rollout.waiting.clone());
+        let next = progress.advance(rollout, &observation, now, Patience::default());
+        if let Next::Act(action) = &next
+            && !std::mem::take(&mut self.loses_request)
+        {
+            let reply = perform(&mut self.cluster, action);
+            let reply = if std::mem::take(&mut self.loses_reply) { Reply::Lost("timed out".into()) } else { reply };
+            progress.report(rollout, action, reply, now);
+        }
+        let mut lines: Vec<String> =
+            rollout.events[events..].iter().map(|e| format!("{:?} {:?}: {}", e.stage, e.nodes, e.message)).collect();
+        lines.extend(
+            rollout
+                .waiting
+                .iter()
+                .filter(|now| Some(*now) != waited.as_ref())
+                .map(|now| format!("waiting: {}", now.message)),
+        );
+        if rollout.state.is_final() {
+            lines.push(format!("{}: {:?}", rollout.state.name(), rollout.reason));
+            self.execution.as_ref().unwrap().settle(&mut self.ledger);
+        }
+        lines.into_iter().for_each(|line| self.note(line));
+        next == Next::Wait
+    }
+
+    /// Works until `done` holds, or the rollout pauses or ends.
+    pub fn run_until(&mut self, done: impl Fn(&Self) -> bool) -> RolloutState {
+        while self.is_running() && !done(self) {
+            assert!(self.cluster.now < TIME_LIMIT, "the rollout never ends:\n{}", self.transcript.join("\n"));
+            let idle = self.tick();
+            self.pass(if idle { 500 } else { 10 });
+        }
+        assert_eq!(self.cluster.violations, [""; 0], "\n{}", self.transcript.join("\n"));
+        self.rollout().state
+    }
+
+    pub fn run(&mut self) -> RolloutState {
+        self.run_until(|_| false)
+    }
+
+    pub fn run_for(&mut self, time: i64) -> RolloutState {
+        let end = self.cluster.now + time;
+        self.run_until(|service| service.cluster.now >= end)
+    }
+
+    /// Rolls `text` out, which must succeed.
+    pub fn apply(&mut self, text: &str) {
+        self.start(text);
+        assert_eq!(self.run(), RolloutState::Succeeded, "\n{}", self.transcript.join("\n"));
+    }
+
+    pub fn stops(&self) -> Vec<u32> {
+        self.cluster.nodes.iter().map(|node| node.stops).collect()
+    }
+
+    /// The nodes of each wave of restarts, as they happened.
+    pub fn waves(&self) -> Vec<Vec<NodeId>> {
+        let steps: Vec<_> =
+            self.rollout().steps.iter().filter(|s| s.kind == StepKind::Restart && s.started_at.is_some()).collect();
+        steps.chunk_by(|a, b| a.wave == b.wave).map(|wave| wave.iter().map(|step| step.nodes[0]).collect()).collect()
+    }
+}
+
+fn perform(cluster: &mut Cluster, action: &Action) -> Reply {
+    let (alterations, validate_only) = match action {
+        _ if cluster.active.is_none() => return Reply::Lost("no controller".into()),
+        Action::Validate(alterations) => (alterations, true),
+        Action::Alter(alterations) => (alterations, false),
+        Action::ElectPreferred(partitions) => {
+            cluster.elect_preferred(partitions);
+            return Reply::Accepted;
+        }
+    };
+    match alterations.iter().try_for_each(|alteration| cluster.alter(alteration, validate_only)) {
+        Ok(()) => Reply::Accepted,
+        Err(why) => {
+            cluster.violations.push(format!("Kafka refused a request: {why}"));
+            Reply::Refused(why)
+        }
+    }
+}

@@ -61,8 +61,7 @@ impl Engine {
             }
             let mut event = event.clone().on_cluster(&execution.rollout.cluster);
             if let Command::Resume(accept) = &command {
-                let codes: Vec<_> = accept.iter().map(|code| code.code()).collect();
-                event = event.detail(format!("accepted risks: [{}]", codes.join(", ")));
+                event = event.detail(super::start::accepting(accept));
             }
             transaction.update_execution(&mut execution).await?;
             transaction.audit(&event).await?;

@@ -66,7 +66,7 @@ impl Engine {
         let gap = observation.gaps.first().map(|gap| gap.message.as_str());
         let why = gap.or(observation.nodes.iter().find_map(|node| node.silence.as_deref()));
         let why = why.unwrap_or("no agent has reported yet; start `kafconf agent` on each node");
-        Err(Error::ClusterUnreachable(format!("cannot reach cluster `{}`: {why}", cluster.info.name)))
+        Err(Error::ClusterUnreachable(format!("nothing answers on `{}`: {why}", cluster.info.name)))
     }
 
     /// Measures what a shorter retention would delete. A plan is still of use without that, so a failure is a note.

@@ -196,6 +196,11 @@ fn new_id() -> String {
 
 fn describe(rollout: &Rollout) -> String {
     let target = rollout.target.as_ref().map_or("the state before kafconf".to_owned(), ToString::to_string);
-    let codes: Vec<_> = rollout.accepted.iter().map(|code| code.code()).collect();
-    format!("to {target}; accepted risks: [{}]", codes.join(", "))
+    format!("to {target}, {}", accepting(&rollout.accepted))
+}
+
+/// Accepted risks, for the audit log.
+pub(super) fn accepting(codes: &[RiskCode]) -> String {
+    let codes: Vec<_> = codes.iter().map(|code| code.code()).collect();
+    format!("accepting {}", if codes.is_empty() { "no risk".to_owned() } else { codes.join(", ") })
 }

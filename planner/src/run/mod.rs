@@ -255,7 +255,9 @@ impl Turn<'_> {
         }
 
         let steps = &mut self.rollout.steps;
-        steps.retain(|step| step.state != StepState::Pending || reverting);
+        let is_idle =
+            |step: &Step| step.state == StepState::Pending || (step.is_open() && step.kind != StepKind::Alter);
+        steps.retain(|step| reverting || !is_idle(step));
         let waves = steps.iter().filter_map(|step| step.wave).max().unwrap_or(0);
         script.steps.iter_mut().filter_map(|step| step.wave.as_mut()).for_each(|wave| *wave += waves);
         if script.steps.is_empty() {

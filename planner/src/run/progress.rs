@@ -31,6 +31,8 @@ pub struct Progress {
     pub(super) fallen: BTreeSet<NodeId>,
     /// The partitions that each node was out of sync for already, such as those being reassigned.
     pub(super) excused: BTreeMap<NodeId, BTreeSet<PartitionId>>,
+    /// The controllers that answered on their own listener, and so must do so again.
+    pub(super) reachable: BTreeSet<NodeId>,
     /// The files that agents have been asked for and have not confirmed.
     pub(super) files: BTreeMap<NodeId, Settings>,
     pub(super) flights: BTreeMap<NodeId, Flight>,
@@ -108,6 +110,12 @@ impl Progress {
         }
         Self {
             before: before.collect(),
+            reachable: observation
+                .nodes
+                .iter()
+                .filter(|node| !node.broker && node.answers)
+                .map(|node| node.id)
+                .collect(),
             goal,
             excused,
             failed: ledger.failed.clone(),

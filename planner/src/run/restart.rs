@@ -35,6 +35,10 @@ impl Turn<'_> {
         let stopped = pool.iter().copied().filter(|id| self.observation.node(*id).is_some_and(Node::is_stopped));
         // A quorum needs its majority before any of its nodes turns ready, so nodes that are down start together.
         let mut wave: Vec<NodeId> = stopped.take(room).collect();
+        if !wave.is_empty() && phase != Phase::Repair {
+            self.progress.replan = true;
+            return Outcome::Moved;
+        }
         if wave.is_empty() {
             wave = order::wave(self.observation, &pool, limit.max(1), |node, together| {
                 let verdict = if phase == Phase::Repair
@@ -143,9 +147,9 @@ impl Turn<'_> {
                 None => self.enter(id, Leg::CatchingUp, Some((Stage::CatchUp, "answers again"))),
             },
             Leg::Starting => {
-                let why = self.observation.unreadiness(node).unwrap_or_else(|| "it is starting".to_owned());
+                let doing = if node.is_recovering() { "is recovering its logs" } else { "is starting" };
                 let silent = if node.agent_answers { "" } else { ", and its agent does not answer" };
-                wait(format!("node {id} is not back yet: {why}{silent}"), vec![id])
+                wait(format!("node {id} {doing}{silent}"), vec![id])
             }
             Leg::CatchingUp => match self.ailment(node) {
                 Some(waiting) => Outcome::Wait(waiting),

@@ -82,6 +82,8 @@ impl Turn<'_> {
         let behind = self.behind(node);
         let message = if !self.observation.is_up(node) {
             format!("node {id} does not serve ({})", self.observation.unreadiness(node)?)
+        } else if !node.answers && self.progress.reachable.contains(&id) {
+            format!("node {id} no longer answers on its controller listener")
         } else if self.is_behind_in_quorum(node) {
             format!("node {id} is not caught up in the quorum")
         } else if !behind.is_empty() {

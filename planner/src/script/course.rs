@@ -75,8 +75,8 @@ impl Course {
                  nearer value, or run an agent on each node"
                 .to_owned())
         } else if stepped && (setting.overrides() != Placement::default()) {
-            Err("its overrides are too far apart for Kafka to change them in steps; delete them with kafka-configs \
-                 first"
+            Err("the nodes' files, start values and overrides are too far apart for Kafka to get there in steps, and \
+                 controllers take no override of their own. Set one value for all nodes in the revision instead"
                 .to_owned())
         } else if !agentless.is_empty() {
             let nodes = crate::words::nodes(&agentless);
@@ -101,11 +101,19 @@ impl Course {
         let bare: Vec<&Slot> = setting.acting().filter(|slot| !end.brokers.contains_key(&slot.node)).collect();
         let needs_one = |slot: &&Slot| {
             matches!(want, Want::Value(_))
+                || (reach == Reach::PerBroker && keys::is_thread_count(&setting.key))
                 || setting.start(slot) != setting.wanted(slot, want)
                 || ((slot.fragile || slot.fragile_base || setting.cluster_only) && setting.overriding(slot).is_some())
         };
         let needy: Vec<&Slot> = bare.iter().copied().filter(needs_one).collect();
-        let Some(first) = needy.first() else { return Some(course) };
+        // So does a controller that ignores a thread count, if it started too far from it to let the override go.
+        let strands = |slot: &Slot| {
+            !slot.acts
+                && setting.cluster.is_some()
+                && !may_jump(setting, setting.start(slot), setting.wanted(slot, want))
+        };
+        let stranded = bare.first().filter(|_| setting.slots.iter().any(strands));
+        let Some(first) = needy.first().or(stranded) else { return Some(course) };
         let value = setting.wanted(first, want)?;
         if reach == Reach::Cluster && bare.iter().all(|slot| setting.wanted(slot, want) == Some(value)) {
             end.cluster = Some(value.to_owned());
@@ -142,7 +150,19 @@ impl Course {
 
     /// Takes every node to the end, or as near as is safe.
     pub fn rounds(&self, setting: &mut Setting) -> Vec<Round> {
-        (0..MOST_ROUNDS).map(|_| self.round(setting)).take_while(|round| !round.is_empty()).collect()
+        let rounds = (0..MOST_ROUNDS).map(|_| self.detour(setting).as_ref().unwrap_or(self).round(setting));
+        rounds.take_while(|round| !round.is_empty()).collect()
+    }
+
+    /// A controller takes no override of its own. So before the cluster's can go, every node has to come near the
+    /// count that the controller started with, wherever it goes afterwards.
+    fn detour(&self, setting: &Setting) -> Option<Self> {
+        let cluster = setting.cluster.as_deref().filter(|_| self.end.cluster.is_none())?;
+        let far =
+            setting.slots.iter().find(|slot| !slot.broker && !may_jump(setting, Some(cluster), setting.start(slot)))?;
+        let near = toward(setting, cluster, [setting.start(far)])?;
+        let end = Placement { cluster: Some(near.clone()), ..files_of(setting, &Want::Value(near)) };
+        Some(Self { end, ..*self })
     }
 
     fn round(&self, setting: &mut Setting) -> Round {

@@ -60,6 +60,8 @@ pub fn write(goal: &Goal, model: &Model, observation: &Observation, terms: &Term
     writer.guard_times(model);
     writer.live(Phase::Prepare, None, "a lower minimum makes the restarts that follow safer");
     writer.live(Phase::Live, writer.canary(), "Kafka takes it without a restart");
+    // Thread counts that were too far apart for one cluster-level value may be near enough now.
+    writer.live(Phase::Live, None, "the brokers now agree");
     writer.restart(Phase::Live, Phase::Restart);
     writer.commit();
     writer.release_pins();

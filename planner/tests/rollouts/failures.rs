@@ -23,6 +23,28 @@ fn each_way_of_not_coming_back_rolls_back_with_one_node_touched() {
 }
 
 #[test]
+fn a_controller_that_still_fetches_but_answers_nobody_has_failed() {
+    let mut service = Service::new(Cluster::new(3, Shape::Separate(3)));
+    service.start(ANSWERS_NOBODY);
+    assert_eq!(service.run(), RolloutState::RolledBack);
+    assert_eq!(service.waves().concat(), [102, 102]);
+}
+
+#[test]
+fn resuming_after_a_failure_gives_the_value_to_no_further_node() {
+    let mut cluster = Cluster::new(4, Shape::Separate(3));
+    cluster.add_topic("orders", &[&[1, 2, 3, 4]]);
+    let mut service = Service::new(cluster);
+    service.options.on_failure = OnFailure::Pause;
+    service.start(NEVER_SYNCS);
+    assert_eq!(service.run(), RolloutState::Paused);
+    service.cluster.kill(4);
+    service.command(Command::Resume(Vec::new()));
+    assert_eq!(service.run(), RolloutState::Paused);
+    assert_eq!(service.cluster.values("replica.socket.receive.buffer.bytes"), ["77777", "65536", "65536", "65536"]);
+}
+
+#[test]
 fn a_cluster_of_one_rolls_back_too() {
     for line in [EXITS, ANSWERS_NOBODY] {
         let mut service = Service::new(Cluster::new(1, Shape::Combined(1)));

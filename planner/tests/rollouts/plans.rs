@@ -84,7 +84,10 @@ fn a_shorter_retention_says_how_many_records_go_and_who_has_not_read_them() {
 
 #[test]
 fn the_checks_run_again_with_the_clusters_values() {
-    let plan = Service::new(Cluster::of_three()).plan("replica.fetch.wait.max.ms=40000");
+    let mut cluster = Cluster::of_three();
+    assert!(Service::new(cluster.clone()).plan("replica.fetch.wait.max.ms=20000").valid);
+    cluster.nodes.iter_mut().for_each(|node| node.base.extend(settings("replica.lag.time.max.ms=15000")));
+    let plan = Service::new(cluster).plan("replica.fetch.wait.max.ms=20000");
     assert!(!plan.valid && plan.changes.is_empty(), "{:?}", plan.findings);
 }
 

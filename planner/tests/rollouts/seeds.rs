@@ -1,6 +1,6 @@
 //! Random rollouts over random clusters, with faults and operators' commands at random moments.
 //!
-//! `KAFCONF_SEED=N` runs one seed alone. A failure prints its seed and a transcript.
+//! `KAFCONF_SEED=N` runs one seed alone, and `N-M` a range. A failure prints its seed and a transcript.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,10 @@ type Picture = BTreeMap<(NodeId, &'static str), Option<String>>;
 #[test]
 fn a_share_of_the_seeds_keeps_every_invariant() {
     match std::env::var("KAFCONF_SEED") {
-        Ok(seed) => sweep(seed.parse().unwrap()..seed.parse::<u64>().unwrap() + 1),
+        Ok(seeds) => {
+            let (first, last) = seeds.split_once('-').unwrap_or((&seeds, &seeds));
+            sweep(first.parse().unwrap()..last.parse::<u64>().unwrap() + 1);
+        }
         Err(_) => sweep(0..100),
     }
 }
@@ -60,11 +63,15 @@ fn the_invariants_catch_a_missing_quorum_gate() {
 
 fn sweep(seeds: std::ops::Range<u64>) {
     let mut endings: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut failures = Vec::new();
     for seed in seeds.clone() {
-        for ending in Story::tell(seed, |_| {}).unwrap_or_else(|failure| panic!("{failure}")) {
-            *endings.entry(ending.name()).or_default() += 1;
+        match Story::tell(seed, |_| {}) {
+            Ok(story) => story.iter().for_each(|ending| *endings.entry(ending.name()).or_default() += 1),
+            Err(failure) => failures.push(failure),
         }
     }
+    let verdicts: Vec<&str> = failures.iter().filter_map(|failure| failure.lines().last()).collect();
+    assert!(failures.is_empty(), "{}\n\n{}", failures[0], verdicts.join("\n"));
     println!("{seeds:?}: {endings:?}");
     for ending in ["succeeded", "rolled_back", "aborted", "paused"].into_iter().filter(|_| seeds.clone().count() >= 100)
     {
@@ -315,7 +322,10 @@ fn random_cluster(rng: &mut Rng) -> Cluster {
     for node in &mut cluster.nodes {
         node.rack = (racks > 1).then(|| format!("rack-{}", node.id % racks));
         node.base.extend(settings(if in_hours { "log.retention.hours=240" } else { "" }));
-        node.base.extend(uneven.then(|| ("num.io.threads".into(), rng.choice(["2", "8", "32"]).unwrap().into())));
+        // Controllers keep one count: they take no override of their own, so no way leads between distant ones.
+        node.base.extend(
+            (uneven && node.broker).then(|| ("num.io.threads".into(), rng.choice(["2", "8", "32"]).unwrap().into())),
+        );
     }
     // Other people's overrides.
     let safe_for_logs = !in_hours || cluster.release >= Release::new(3, 9);

@@ -26,6 +26,20 @@ fn thread_counts_go_in_steps_and_survive_restarts_both_ways() {
 }
 
 #[test]
+fn brokers_and_controllers_with_distant_thread_counts_meet_and_part_again() {
+    let mut cluster = Cluster::new(3, Shape::Separate(3));
+    cluster.nodes[..3].iter_mut().for_each(|node| node.base.extend(settings("num.io.threads=64")));
+    let mut service = Service::new(cluster);
+    let counts = |service: &Service| {
+        [1, 101].map(|id| service.cluster.value(service.cluster.node(id), "num.io.threads").unwrap())
+    };
+    service.apply("num.io.threads=32");
+    assert_eq!(counts(&service), ["32", "32"]);
+    service.apply("");
+    assert_eq!(counts(&service), ["64", "8"]);
+}
+
+#[test]
 fn without_agents_only_live_changes_and_one_doubling_are_possible() {
     let mut cluster = Cluster::of_three();
     cluster.agents = false;

@@ -13,6 +13,7 @@ mod main_job;
 mod msk;
 mod observation;
 mod replicas;
+mod rollouts;
 mod secured;
 mod serve;
 mod terraform;

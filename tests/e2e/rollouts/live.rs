@@ -29,9 +29,15 @@ fn a_plan_counts_what_a_shorter_retention_deletes(fleet: &Fleet) {
     kafka.commit("billing", "old", 0, 30);
     let plan = plan(fleet, "remote", "log.retention.hours=24");
     let (change, risk) = (&plan["changes"][0], &plan["risks"][0]);
-    assert_eq!((&change["key"], &change["method"], &change["hidden_by"]), (&json!("log.retention.ms"), &json!("live"), &json!(["kept"])));
+    assert_eq!(
+        (&change["key"], &change["method"], &change["hidden_by"]),
+        (&json!("log.retention.ms"), &json!("live"), &json!(["kept"]))
+    );
     assert_eq!(risk["topics"], json!(["old", TOPIC]));
-    assert_eq!(risk["exposure"], json!([{"topic": "old", "records": 40, "groups": [{"group": "billing", "unread": 10}]}]));
+    assert_eq!(
+        risk["exposure"],
+        json!([{"topic": "old", "records": 40, "groups": [{"group": "billing", "unread": 10}]}])
+    );
     fleet.run(&["explain", "log.retention.ms", "--cluster", "remote"]).ok().says("14 days");
 
     let refusal = fleet.post("/v1/clusters/remote/rollouts", request("log.retention.hours=24")).has_status(422).json();
@@ -42,7 +48,7 @@ fn a_plan_counts_what_a_shorter_retention_deletes(fleet: &Fleet) {
 fn a_plan_that_has_changed_is_refused(fleet: &Fleet) {
     let mut body = request("message.max.bytes=2000000");
     body["plan_id"] = plan(fleet, "remote", "message.max.bytes=2000000")["plan_id"].clone();
-    fleet.kafka().alter(Level::Broker(1), &[("message.max.bytes", Some("1500000"))]);
+    fleet.kafka().alter(Level::Node(1), &[("message.max.bytes", Some("1500000"))]);
     assert_eq!(fleet.post("/v1/clusters/remote/rollouts", body).has_status(409).json()["code"], "plan-stale");
 }
 
@@ -53,11 +59,11 @@ fn drift_is_found_and_repaired(fleet: &Fleet) {
     assert_everywhere(fleet, "message.max.bytes", "2000000");
     fleet.run(&["drift", "remote"]).ok();
 
-    fleet.kafka().alter(Level::Broker(3), &[("log.retention.ms", Some("999999999"))]);
+    fleet.kafka().alter(Level::Node(3), &[("log.retention.ms", Some("999999999"))]);
     let drift = json!([{"node": 3, "key": "log.retention.ms", "expected": "864000000", "actual": "999999999", "source": "broker_override"}]);
     assert_eq!(fleet.run(&["drift", "remote", "--format", "json"]).exits(1).json()["drift"], drift);
     wait_until("the timer to notice", || fleet.service.process.output().text().contains("`kafconf drift` shows it"));
-    apply(fleet, "remote", text, json!({}));
+    apply(fleet, "remote", text, json!({"accept": ["retention-shortened"]}));
     fleet.run(&["drift", "remote"]).ok();
 
     apply(fleet, "remote", "", json!({"accept": ["retention-shortened"]}));
@@ -67,7 +73,9 @@ fn drift_is_found_and_repaired(fleet: &Fleet) {
 
 fn a_cluster_without_agents_takes_live_changes(fleet: &Fleet) {
     fleet.run(&["cluster", "add", "plain", "--bootstrap", &fleet.bootstrap()]).ok();
-    let codes = |text| -> Vec<Value> { plan(fleet, "plain", text)["blockers"].as_array().unwrap().iter().map(|b| b["code"].clone()).collect() };
+    let codes = |text| -> Vec<Value> {
+        plan(fleet, "plain", text)["blockers"].as_array().unwrap().iter().map(|b| b["code"].clone()).collect()
+    };
     assert_eq!(codes("num.partitions=3"), ["unsupported-change"]);
     assert_eq!(codes("num.io.threads=17"), ["unsupported-change"]);
     apply(fleet, "plain", "num.io.threads=16\nmin.insync.replicas=1", json!({"accept": ["min-isr-lowered"]}));
@@ -87,7 +95,9 @@ fn an_old_broker_keeps_a_retention_in_hours_through_a_live_log_change() {
     let fleet = Fleet::with_agents(Spec { kafka_version: Some("3.6.2".into()), ..Spec::nodes(1) });
     let mut base = std::fs::File::options().append(true).open(fleet.directory(1).join("base.properties")).unwrap();
     base.write_all(b"\nlog.retention.hours=720\n").unwrap();
-    wait_until("the agent to read its base file", || plan(&fleet, "remote", "num.partitions=2")["notes"].to_string().contains("base file"));
+    wait_until("the agent to read its base file", || {
+        plan(&fleet, "remote", "num.partitions=2")["notes"].to_string().contains("base file")
+    });
     let text = "log.retention.check.interval.ms=500\n";
     apply(&fleet, "remote", text, json!({"accept": ["small-quorum"]}));
     fleet.kafka().create_topic("old", 1, 1, &[]);

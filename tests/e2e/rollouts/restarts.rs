@@ -11,7 +11,7 @@ use crate::support::{Fleet, Level, Signal, wait_until};
 fn restarts_survive_kills_and_a_frozen_broker_and_keep_every_override() {
     let mut fleet = fleet(Vec::new());
     fleet.kafka().alter(Level::Cluster, &[("log.retention.ms", Some("-1"))]);
-    fleet.kafka().alter(Level::Broker(2), &[("log.cleaner.backoff.ms", Some("16000"))]);
+    fleet.kafka().alter(Level::Node(2), &[("log.cleaner.backoff.ms", Some("16000"))]);
     let overrides_hold = |fleet: &Fleet, fetchers| {
         assert_everywhere(fleet, "num.replica.fetchers", fetchers);
         assert_everywhere(fleet, "log.retention.ms", "-1");
@@ -65,7 +65,8 @@ fn a_second_broker_freezes(fleet: &mut Fleet) {
 
     wait_until("the gate to name the frozen node", || {
         let rollout = rollout(fleet, &id);
-        rollout["events"].as_array().unwrap().last().unwrap()["stage"] == "gate" && rollout["waiting"]["nodes"] == json!([frozen])
+        rollout["events"].as_array().unwrap().last().unwrap()["stage"] == "gate"
+            && rollout["waiting"]["nodes"] == json!([frozen])
     });
     std::thread::sleep(Duration::from_secs(3));
     let events = rollout(fleet, &id)["events"].clone();

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Checks that the build holds one TLS stack and no OpenSSL, and that the pure crates stay pure.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+crates() { cargo tree --locked --edges normal --prefix none --format '{p}' "$@" | cut -d' ' -f1,2 | sort -u; }
+refuse() {
+  if grep -E "^($2) " <<<"$3"; then
+    echo "$1" >&2
+    exit 1
+  fi
+}
+
+all=$(crates --workspace)
+refuse "a second TLS stack has come in" 'ring|openssl-sys|native-tls' "$all"
+refuse "two versions of this crate have come in" 'rustls|hyper' "$(cut -d' ' -f1 <<<"$all" | uniq -d | sed 's/$/ /')"
+refuse "the validator and the planner do no I/O" 'tokio|reqwest|sqlx|hyper' "$(crates -p kafconf-planner)"
+refuse "only the binary uses the fleet" 'kafconf-fleet' "$(crates -p kafconf-api)"

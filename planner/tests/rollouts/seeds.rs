@@ -121,10 +121,13 @@ impl Story {
     }
 
     fn random_revision(&mut self) -> String {
-        let chosen = CHOICES.iter().filter_map(|(key, values)| {
-            (self.rng.u8(..3) == 0).then(|| format!("{key}={}\n", self.rng.choice(*values).unwrap()))
-        });
-        chosen.collect()
+        let mut text = String::new();
+        for (key, values) in CHOICES {
+            if self.rng.u8(..3) == 0 {
+                text += &format!("{key}={}\n", self.rng.choice(values).unwrap());
+            }
+        }
+        text
     }
 
     fn roll(&mut self, text: &str, mut faults: usize) -> Result<RolloutState, String> {

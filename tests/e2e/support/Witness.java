@@ -28,6 +28,7 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AccessControlEntry;
@@ -92,6 +93,7 @@ public final class Witness {
             case "count" -> count(name);
             case "commit" -> commit(name, request);
             case "acl" -> acl(name, request);
+            case "elect" -> admin.electLeaders(ElectionType.PREFERRED, null).partitions().get().size();
             case "start_load" -> startLoad(name);
             case "stop_load" -> load.finish();
             default -> throw new IllegalArgumentException(request.toString());

@@ -137,6 +137,10 @@ impl Witness {
         );
     }
 
+    pub fn elect_preferred(&self) {
+        self.ask::<usize>(json!({"do": "elect"}));
+    }
+
     /// Adds an ACL, as in `acl("User:a", true, "DESCRIBE", "TOPIC", "*")`.
     pub fn acl(&self, principal: &str, allow: bool, operation: &str, kind: &str, name: &str) {
         self.ask::<bool>(json!({

@@ -1,0 +1,78 @@
+//! Samples, their medians and spread, and how a pair of them stands against its goal.
+
+use std::time::Instant;
+
+/// Repeated measurements of one thing.
+pub struct Samples {
+    values: Vec<f64>,
+    unit: &'static str,
+}
+
+/// What the ratio of two medians should be.
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// Theirs over ours is at least this.
+    Faster(f64),
+    /// Ours over theirs is at most this.
+    AtMost(f64),
+}
+
+impl Samples {
+    pub fn new(unit: &'static str, values: impl IntoIterator<Item = f64>) -> Self {
+        let mut values: Vec<f64> = values.into_iter().collect();
+        values.sort_by(f64::total_cmp);
+        Self { values, unit }
+    }
+
+    pub fn median(&self) -> f64 {
+        (self.values[(self.values.len() - 1) / 2] + self.values[self.values.len() / 2]) / 2.0
+    }
+}
+
+impl std::fmt::Display for Samples {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (least, most) = (self.values[0], self.values[self.values.len() - 1]);
+        write!(f, "{} {}", rounded(self.median()), self.unit)?;
+        if self.values.len() > 1 {
+            write!(f, " ({}–{}, n={})", rounded(least), rounded(most), self.values.len())?;
+        }
+        Ok(())
+    }
+}
+
+/// How many milliseconds `work` takes.
+pub fn time(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1000.0
+}
+
+/// Takes turns between two measurements, so that whatever else the machine does falls on both.
+pub fn in_turns(
+    rounds: usize,
+    unit: &'static str,
+    mut ours: impl FnMut(usize) -> f64,
+    mut theirs: impl FnMut(usize) -> f64,
+) -> (Samples, Samples) {
+    let (ours, theirs): (Vec<f64>, Vec<f64>) = (0..rounds).map(|round| (ours(round), theirs(round))).unzip();
+    (Samples::new(unit, ours), Samples::new(unit, theirs))
+}
+
+pub fn print_header() {
+    println!("| Work | kafconf | Against | Its figure | Ratio | Goal |\n|---|---|---|---|---|---|");
+}
+
+pub fn report(work: &str, against: &str, (ours, theirs): &(Samples, Samples), goal: Goal) {
+    let ratio = ours.median() / theirs.median();
+    let (shown, goal, met) = match goal {
+        Goal::Faster(times) => (format!("{}× faster", rounded(1.0 / ratio)), format!("{times}×"), 1.0 / ratio >= times),
+        Goal::AtMost(times) => (format!("{}×", rounded(ratio)), format!("≤ {times}×"), ratio <= times),
+    };
+    println!("| {work} | {ours} | {against} | {theirs} | {shown} | {goal}{} |", if met { "" } else { " **missed**" });
+}
+
+/// To three digits, or a whole number.
+fn rounded(value: f64) -> String {
+    let decimals = [100.0, 10.0].into_iter().filter(|limit| value < *limit).count();
+    format!("{value:.decimals$}")
+}

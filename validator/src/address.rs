@@ -8,7 +8,7 @@ use crate::parser::trim;
 use crate::value::items;
 
 /// `NAME://host:port`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Listener<'a> {
     /// In upper case, as Kafka keeps it.
     pub name: String,

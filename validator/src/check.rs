@@ -105,6 +105,13 @@ impl<'a> Document<'a> {
         Self { bytes, source, entries, past_limit: None }
     }
 
+    /// Whether it is within the limits, and in no other format.
+    pub fn is_properties(&self) -> bool {
+        let options = Options::default();
+        self.past_limit.is_none()
+            && rules::check_kind(&Config::new(&options, self.bytes, &self.source, &self.entries)).is_none()
+    }
+
     pub fn examine(&'a self, options: &'a Options) -> (Config<'a>, Vec<Draft>) {
         let mut config = Config::new(options, self.bytes, &self.source, &self.entries);
         let drafts = self.past_limit.map_or_else(|| rules::run(&mut config), |limit| vec![rules::too_large(limit)]);

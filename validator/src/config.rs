@@ -18,7 +18,10 @@ pub(crate) struct Config<'a> {
     pub mode: Mode,
     /// Keys whose value is refused or comes from a config provider. Rules across keys leave them alone.
     pub unknowable: HashSet<&'a str>,
+    /// The config providers that the document declares.
+    pub providers: HashSet<&'a str>,
     last: HashMap<&'a str, &'a Entry>,
+    role: Option<Role>,
 }
 
 /// A key's value, and where it comes from.
@@ -57,7 +60,16 @@ impl<'a> Config<'a> {
             Scope::Node => Mode::Zookeeper,
             Scope::Shared => options.mode.unwrap_or_else(|| options.kafka_version.mode(options.platform)),
         };
-        Self { options, bytes, source, all, release, mode, unknowable: HashSet::new(), last }
+        let items = |key| value::items(last.get(key).map_or("", |entry| entry.value()));
+        let has = |role| items("process.roles").any(|item| item == role);
+        let role = match (has("broker") || mode == Mode::Zookeeper, has("controller")) {
+            (true, true) => Some(Role::Combined),
+            (true, false) => Some(Role::Broker),
+            (false, true) => Some(Role::Controller),
+            (false, false) => None,
+        };
+        let providers = items("config.providers").collect();
+        Self { options, bytes, source, all, release, mode, unknowable: HashSet::new(), providers, last, role }
     }
 
     pub fn is_node(&self) -> bool {
@@ -131,19 +143,7 @@ impl<'a> Config<'a> {
 
     /// The role of the node, if this is a node's file and it says.
     pub fn role(&self) -> Option<Role> {
-        match (self.options.scope, self.mode) {
-            (Scope::Shared, _) => None,
-            (Scope::Node, Mode::Zookeeper) => Some(Role::Broker),
-            (Scope::Node, Mode::Kraft) => {
-                let roles = value::items(self.text("process.roles")?.value);
-                match (roles.clone().any(|role| role == "broker"), roles.clone().any(|role| role == "controller")) {
-                    (true, true) => Some(Role::Combined),
-                    (true, false) => Some(Role::Broker),
-                    (false, true) => Some(Role::Controller),
-                    (false, false) => None,
-                }
-            }
-        }
+        self.role.filter(|_| self.is_node() && !self.unknowable.contains("process.roles"))
     }
 
     /// The node's id. `node.id` and `broker.id` stand in for each other; before 3.0, a `node.id` wins.

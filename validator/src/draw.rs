@@ -60,11 +60,10 @@ pub fn redact(bytes: &[u8]) -> String {
 
 /// For each line that holds part of a secret, the offset from which it must not be shown.
 fn secret_starts(source: &Source) -> HashMap<u32, usize> {
-    (entries(&source.text).filter(|entry| rules::holds_secret(&entry.key, entry.value())))
-        .flat_map(|entry| {
-            let lines = source.line_of(entry.value_span.start)..=source.line_of(entry.span.end);
-            lines.map(move |line| (line, entry.value_span.start))
-        })
+    let secrets =
+        entries(&source.text).filter_map(|entry| Some((rules::find_secret(source, &entry)?.1, entry.span.end)));
+    secrets
+        .flat_map(|(start, end)| (source.line_of(start)..=source.line_of(end)).map(move |line| (line, start)))
         .collect()
 }
 

@@ -1,9 +1,11 @@
 //! Edits that keep a document's meaning, or give it the only meaning that it can have.
 
+use std::collections::HashMap;
+
 use crate::check::Document;
-use crate::finding::Span;
+use crate::finding::{Draft, Span};
 use crate::source::{Encoding, byte_lines};
-use crate::{Finding, Options, Scope, rules};
+use crate::{Finding, Options, Scope, catalog, rules};
 
 /// One mistake can hide another, as quotes hide a unit, but not this many.
 const MOST_PASSES: usize = 8;
@@ -25,6 +27,7 @@ pub fn fix(bytes: &[u8], options: &Options) -> Fixed {
         let (config, drafts) = document.examine(options);
         let mut drafts = rules::allow::silence(&config, drafts);
         drafts.retain(|draft| !draft.edits.is_empty());
+        drop_rivals(&mut drafts);
         drafts.sort_by_key(|draft| draft.edits[0].0.start);
         let mut edits: Vec<(Span, String)> = Vec::new();
         for draft in drafts {
@@ -41,6 +44,14 @@ pub fn fix(bytes: &[u8], options: &Options) -> Fixed {
         fixed.bytes = apply(&fixed.bytes, &document.source.text, &edits, recode);
     }
     fixed
+}
+
+/// When two spellings would become the same key, only the author knows which value is meant.
+fn drop_rivals(drafts: &mut Vec<Draft>) {
+    let renamed = |draft: &Draft| Some(draft.edits[0].1.clone()).filter(|name| catalog::is_known(name));
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    drafts.iter().filter_map(renamed).for_each(|name| *counts.entry(name).or_default() += 1);
+    drafts.retain(|draft| renamed(draft).is_none_or(|name| counts[&name] == 1));
 }
 
 /// Applies ordered edits to the text, and gives each character back the bytes that it had.

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::Finding;
+use crate::check::Document;
 use crate::parser::{Entry, entries};
 use crate::rules::allow;
-use crate::source::Source;
+use crate::source::{Encoding, Source};
 use crate::value::main_key;
-use crate::{Finding, MAX_BYTES};
 
 /// One document made of several files, which remembers where each line came from.
 #[derive(Debug, Clone)]
@@ -31,8 +32,8 @@ impl Layered {
 /// Joins files into one document with their comments. An entry is left out when a later file sets the same setting,
 /// in whatever unit.
 pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
-    // A file past the limit is handed on whole, for the check to refuse.
-    let alone = files.iter().position(|file| files.len() == 1 || file.as_ref().len() > MAX_BYTES);
+    // A file that is past a limit or in another format is handed on whole, for the check to refuse.
+    let alone = files.iter().position(|file| files.len() == 1 || !Document::read(file.as_ref()).is_properties());
     if let Some(index) = alone {
         let origins = if index == 0 { Vec::new() } else { vec![(index, 1)] };
         return Layered { bytes: files[index].as_ref().to_vec(), origins };
@@ -46,13 +47,17 @@ pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
     let mut text = String::new();
     let mut origins = Vec::new();
     for (index, (source, entries)) in sources.iter().zip(&parsed).enumerate() {
-        let hidden: HashSet<u32> = (entries.iter().filter(|entry| last_setter[main_key(&entry.key)] > index))
-            .flat_map(|entry| {
-                let (first, last) = (source.line_of(entry.span.start), source.line_of(entry.span.end));
+        let mut hidden = HashSet::new();
+        let mut previous = 0;
+        for entry in entries {
+            let (first, last) = (source.line_of(entry.span.start), source.line_of(entry.span.end));
+            if last_setter[main_key(&entry.key)] > index {
                 // Its `allow` comments go too, or they would silence the next entry.
-                (first..=last).chain(allow::above(source, first).map(|(line, _)| line))
-            })
-            .collect();
+                let comments = allow::above(source, first).map(|(line, _)| line).take_while(|line| *line > previous);
+                hidden.extend((first..=last).chain(comments));
+            }
+            previous = last;
+        }
         let mut lines: Vec<(u32, &str)> = source
             .lines()
             .filter(|(number, _)| !hidden.contains(number))
@@ -68,6 +73,10 @@ pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
             text.extend([line, "\n"]);
             origins.push((index, number));
         }
+    }
+    // Text that happens to begin like a byte order mark or like UTF-16 needs a true mark to be read as it is.
+    if Encoding::of(text.as_bytes()) != Encoding::Bytes {
+        text.insert(0, '\u{FEFF}');
     }
     Layered { bytes: text.into_bytes(), origins }
 }

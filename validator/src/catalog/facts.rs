@@ -174,10 +174,13 @@ pub fn is_secret(name: &str) -> bool {
     if is_known(name) {
         return unprefixed(name).flat_map(definitions).any(|key| key.kind == Kind::Password);
     }
-    // `user_NAME` holds a password in a JAAS entry that lost its line continuation.
+
     let plain = name.trim_matches(|character: char| !character.is_ascii_alphanumeric());
     let plain = plain.to_ascii_lowercase().replace(['_', '-'], ".");
-    name.starts_with("user_") || SECRET_ENDINGS.iter().any(|ending| plain.ends_with(ending))
+    let last_word = plain.rsplit('.').next().unwrap_or_default();
+    let is_misspelt = (7..=9).contains(&last_word.len()) && strsim::osa_distance(last_word, "password") == 1;
+    // `user_NAME` holds a password in a JAAS entry that lost its line continuation.
+    is_misspelt || name.starts_with("user_") || SECRET_ENDINGS.iter().any(|ending| plain.ends_with(ending))
 }
 
 fn lists(names: &[&str], name: &str) -> bool {

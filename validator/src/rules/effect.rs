@@ -46,14 +46,13 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
 }
 
 fn duplicate(config: &Config, entry: &Entry) -> Option<Draft> {
-    let is_setting = entry.key.contains('.') || super::keys::is_real(&entry.key);
+    let is_setting = entry.key.is_ascii() && (entry.key.contains('.') || super::keys::is_real(&entry.key));
     let last = config.entry(&entry.key).filter(|last| is_setting && !std::ptr::eq(*last, entry))?;
     let (line, last_line) = (config.source.line_of(entry.span.start), config.source.line_of(last.span.start));
-    let message = format!(
-        "{} is set on line {line} and again on line {last_line}, which wins with {}",
-        quote(&entry.key),
-        shown(last)
-    );
+    // A long value is not looked at, as that would happen once for each repeat.
+    let winner = if last.raw.len() <= 100 { format!(" with {}", shown(last)) } else { String::new() };
+    let message =
+        format!("{} is set on line {line} and again on line {last_line}, which wins{winner}", quote(&entry.key));
     let draft = DUPLICATE_KEY.at_key(entry, message).help("keep one of the lines");
     let next_line = config.source.line(config.source.line_of(entry.span.end) + 1)?;
     Some(if entry.raw == last.raw { draft.edit(config.source.line(line)?.start..next_line.start, "") } else { draft })

@@ -35,6 +35,12 @@ rules! {
     /// mark and write such characters as `\uXXXX`; `--fix` does both. Shared settings may have any of these
     /// encodings, since kafconf renders what nodes read.
     WRONG_ENCODING = "wrong-encoding", Error;
+
+    /// Shared settings set nothing.
+    ///
+    /// That is allowed, and applying it takes back every key of the revision before. It is also what a failed export or
+    /// template leaves.
+    EMPTY_DOCUMENT = "empty-document", Note;
 }
 
 pub(crate) fn too_large(limit: &str) -> Draft {
@@ -43,7 +49,7 @@ pub(crate) fn too_large(limit: &str) -> Draft {
 }
 
 /// The finding has no line, so that no secret of a file that we cannot read is drawn.
-pub(super) fn check_kind(config: &Config) -> Option<Draft> {
+pub(crate) fn check_kind(config: &Config) -> Option<Draft> {
     const REWRITE: &str = "write one `key=value` a line, such as `num.partitions=6`";
     let text = config.source.text.trim_start();
     let lines = || config.all.iter().map(|entry| &config.source.text[entry.span.clone()]);
@@ -115,6 +121,14 @@ fn has_equals(config: &Config, entry: &Entry) -> bool {
 fn is_variable(line: &str) -> bool {
     let line = ["export ", "ENV ", "set ", "- "].iter().find_map(|lead| line.strip_prefix(lead)).unwrap_or(line);
     line.trim_start_matches('"').starts_with("KAFKA_")
+}
+
+pub(super) fn check_empty(config: &Config, drafts: &mut Vec<Draft>) {
+    if config.all.is_empty() && !config.is_node() {
+        drafts.push(
+            EMPTY_DOCUMENT.whole("the file sets nothing").help("if a tool wrote it, check that the tool succeeded"),
+        );
+    }
 }
 
 pub(super) fn check_escapes(entry: &Entry) -> Option<Draft> {

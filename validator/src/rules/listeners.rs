@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::effect::NO_EFFECT;
 use super::identity::missing;
 use super::pairs::CONFLICTING_SETTINGS;
-use super::values::INVALID_VALUE;
 use crate::address::{self, Listener};
 use crate::config::{Config, Role, Setting};
 use crate::finding::{Draft, list, quote};
-use crate::parser::Entry;
 use crate::{Mode, value};
 
 rules! {
@@ -38,86 +36,13 @@ rules! {
     UNROUTABLE_ADDRESS = "unroutable-address", Error;
 }
 
-pub(super) const PROTOCOLS: &str = "PLAINTEXT,SASL_PLAINTEXT,SASL_SSL,SSL";
-const MAP: &str = "listener.security.protocol.map";
+pub(super) const MAP: &str = "listener.security.protocol.map";
 const CONTROLLER_NAMES: &str = "controller.listener.names";
 const INTER_BROKER: &str = "inter.broker.listener.name";
 const INTER_BROKER_PROTOCOL: &str = "security.inter.broker.protocol";
 const CONTROL_PLANE: &str = "control.plane.listener.name";
 
 type Listeners<'a> = Setting<'a, Vec<Listener<'a>>>;
-
-/// Whether `text` can be read as the value of one of the keys that hold addresses.
-pub(super) fn check_syntax(config: &Config, entry: &Entry, text: &str) -> Option<Draft> {
-    let unreadable = |problem: String| format!("`{}` cannot be read: {problem}", entry.key);
-    match entry.key.as_str() {
-        "listeners" | "advertised.listeners" => {
-            let help = if text.contains(":tcp://") {
-                "a `tcp://` address stands where the port belongs; on Kubernetes it comes from the `KAFKA_PORT` variable of a Service named kafka"
-            } else {
-                "write each like `INTERNAL://broker-1:9092`, with commas between"
-            };
-            Some(INVALID_LISTENER.at_value(entry, unreadable(address::listeners(text).err()?)).help(help))
-        }
-        MAP => {
-            let is_protocol = |name: &str| PROTOCOLS.split(',').any(|protocol| protocol.eq_ignore_ascii_case(name));
-            let respelled = || {
-                let mut spellings = HashMap::new();
-                let pairs = address::map(text).ok().filter(|_| config.since(4, 1))?;
-                let (name, _) = pairs
-                    .into_iter()
-                    .find(|(name, _)| *spellings.entry(name.to_uppercase()).or_insert(*name) != *name)?;
-                Some(format!("{} is there in two spellings", quote(name)))
-            };
-            let problem =
-                bad_pair(text, |(_, protocol)| is_protocol(protocol), "a security protocol").or_else(respelled)?;
-            let help = format!("write each like `INTERNAL:SSL`, with {}", list(PROTOCOLS.split(','), "or"));
-            Some(INVALID_VALUE.at_value(entry, unreadable(problem)).help(help))
-        }
-        "max.connections.per.ip.overrides" => {
-            let problem = bad_pair(
-                text,
-                |(host, count)| address::is_host(host) && count.parse::<i32>().is_ok(),
-                "a count after a host",
-            )?;
-            Some(
-                INVALID_VALUE
-                    .at_value(entry, unreadable(problem))
-                    .help("write each like `10.0.0.7:200`, with commas between"),
-            )
-        }
-        "custom.advertised.listeners" => {
-            const NAMES: &str = "CLIENT,CLIENT_SECURE,CLIENT_SECURE_PUBLIC,CLIENT_SASL_SCRAM,CLIENT_SASL_SCRAM_PUBLIC,CLIENT_IAM,CLIENT_IAM_PUBLIC";
-            let fits = |item: &str| {
-                let plain =
-                    item.strip_suffix("+{broker_id}").map(|item| item.replace("{broker_id}", "1")).unwrap_or_default();
-                address::listeners(&plain).is_ok_and(|one| {
-                    one.first().is_some_and(|one| !one.host.is_empty() && NAMES.split(',').any(|name| name == one.name))
-                })
-            };
-            let problem = format!(
-                "{} is not LISTENER://host:port+{{broker_id}}",
-                quote(value::items(text).find(|item| !fits(item))?)
-            );
-            Some(
-                INVALID_LISTENER
-                    .at_value(entry, unreadable(problem))
-                    .help(format!("LISTENER is {}", list(NAMES.split(','), "or"))),
-            )
-        }
-        _ => None,
-    }
-}
-
-fn bad_pair(text: &str, fits: impl Fn(&(&str, &str)) -> bool, wanted: &str) -> Option<String> {
-    match address::map(text) {
-        Err(problem) => Some(problem),
-        Ok(pairs) => pairs
-            .iter()
-            .find(|pair| !fits(pair))
-            .map(|(key, value)| format!("{} lacks {wanted}", quote(&format!("{key}:{value}")))),
-    }
-}
 
 pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
     if let (Some(_), Some(protocol)) = (config.entry(INTER_BROKER), config.entry(INTER_BROKER_PROTOCOL)) {
@@ -150,6 +75,14 @@ pub(super) fn controller_ports(config: &Config) -> Option<Vec<i32>> {
         .map(|listener| listener.port)
         .collect();
     (!ports.is_empty()).then_some(ports)
+}
+
+/// Whether `advertised.listeners` has the first controller listener.
+pub(super) fn advertises_controller(config: &Config) -> bool {
+    Node::read(config).is_some_and(|node| {
+        let mut advertised = node.advertised.iter().flat_map(|advertised| &advertised.value);
+        advertised.any(|listener| node.controller_names.first() == Some(&listener.name.as_str()))
+    })
 }
 
 /// The listeners that a broker tells clients about.
@@ -390,13 +323,17 @@ impl<'a> Node<'a> {
     }
 
     fn advertised_controllers(&self) -> Option<Draft> {
-        let advertised = self.advertised.as_ref().filter(|_| self.is_strict_kraft() && !self.config.since(3, 9))?;
-        let what = match self.role {
-            Role::Controller => "a controller set `advertised.listeners`".to_owned(),
-            _ => {
-                let listener = advertised.value.iter().find(|listener| self.is_controllers(listener))?;
-                format!("a node advertise the controller listener {}", quote(&listener.name))
-            }
+        let advertised = self.advertised.as_ref().filter(|_| !self.config.since(3, 9))?;
+        let what = if self.role == Role::Controller && self.is_strict_kraft() {
+            "a controller set `advertised.listeners`".to_owned()
+        } else {
+            // 2.8 objects only when the address is the very same.
+            let own: BTreeSet<&Listener> = self.listeners.value.iter().collect();
+            let refused =
+                |listener| if self.config.since(3, 0) { self.is_strict_kraft() } else { own.contains(listener) };
+            let listener =
+                advertised.value.iter().find(|listener| self.is_controllers(listener) && refused(*listener))?;
+            format!("a node advertise the controller listener {}", quote(&listener.name))
         };
         let message = format!("Kafka {} does not let {what}", self.config.release);
         Some(
@@ -462,11 +399,19 @@ impl<'a> Node<'a> {
 
     fn unroutable(&self) -> Option<Draft> {
         let is_open = |listener: &&Listener| listener.host == "0.0.0.0";
-        // A controller listener that is not advertised expressly goes by the machine's name.
         let listener = match &self.advertised {
             Some(advertised) => advertised.value.iter().find(is_open),
             None => self.advertised_by_broker().find(is_open),
-        }?;
+        };
+        // A controller listener that is not advertised expressly goes by the machine's name, except in one version.
+        let implicit = || {
+            let is_advertised =
+                |name| self.advertised.iter().any(|told| told.value.iter().any(|told| told.name == name));
+            let is_affected = self.config.options.kafka_version.as_str() == "3.9.0";
+            let open = self.listeners.value.iter().filter(is_open).find(|own| is_affected && self.is_controllers(own));
+            open.filter(|own| !is_advertised(own.name.as_str()))
+        };
+        let listener = listener.or_else(implicit)?;
         let message =
             format!("the node would advertise {} at 0.0.0.0, to which nobody can connect", quote(&listener.name));
         Some(

@@ -34,23 +34,26 @@ rules! {
     LOOKALIKE_CHARACTER = "lookalike-character", Error;
 }
 
-/// A key that a lookalike character has spoiled, perhaps by swallowing the separator.
+/// A key or a separator that a lookalike character has spoiled.
 pub(super) fn check_key(config: &Config, entry: &Entry) -> Option<Draft> {
-    let odd = entry.key.chars().find(|character| plain(*character).is_some())?;
+    let is_separated = !config.source.text[entry.key_span.end..entry.value_span.start].trim().is_empty();
+    let separator =
+        entry.value().trim_start().chars().next().filter(|first| !is_separated && matches!(first, '＝' | '：'));
+    let odd = entry.key.chars().find(|character| plain(*character).is_some()).or(separator)?;
     let line = &config.source.text[entry.span.clone()];
     // Only up to the value, which may hold such characters on purpose.
     let head = line.find(['=', ':', '＝', '：']).and_then(|at| Some(at + line[at..].chars().next()?.len_utf8()));
     let (head, tail) = line.split_at(head.unwrap_or(line.len()));
     let head = made_plain(head);
     let meant = parser::entries(&format!("{head}{tail}")).next();
-    let message = format!("this line holds {}, which Kafka would read as part of a key", name_of(odd));
+    let message = format!("this line holds {}, which Kafka would read as part of the key or the value", name_of(odd));
     let draft =
         LOOKALIKE_CHARACTER.at(entry.key_span.clone(), message).help("type the line again with plain characters");
     let head_span = entry.span.start..entry.span.end - tail.len();
     Some(match meant {
         // What is left is a blank line or a comment, so no setting is lost.
         None => draft.severity(Severity::Warning).edit(head_span, head),
-        Some(meant) if keys::is_real(&meant.key) && config.entry(&meant.key).is_none() => {
+        Some(meant) if keys::is_real(&meant.key) && (meant.key == entry.key || config.entry(&meant.key).is_none()) => {
             Draft { key: Some(meant.key), ..draft }.edit(head_span, head)
         }
         Some(meant) if meant.key.is_ascii() && meant.key.contains('.') => Draft { key: Some(meant.key), ..draft },
@@ -73,7 +76,7 @@ pub(super) fn check_value(config: &Config, entry: &Entry, key: &Key, refused: bo
     let draft = if let Some((meant, comment)) = split_comment(text, refused) {
         let message = format!("this comment is read as part of the value of {name}");
         let draft = TRAILING_COMMENT.at_value(entry, message).help("move the comment to a line of its own");
-        move_comment(config, entry, rewrite(draft, meant), comment)
+        move_comment(config, entry, rewrite(draft, unquoted(meant).unwrap_or(meant)), comment)
     } else if let Some(placeholder) = placeholder(text) {
         let help = match value::providers(text).next() {
             Some(_) if config.on_msk() => "write the value itself: MSK has no config providers".to_owned(),

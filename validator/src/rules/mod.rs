@@ -40,12 +40,13 @@ mod retention;
 mod secrets;
 mod security;
 mod spelling;
+mod syntax;
 pub(crate) mod upgrade;
 mod values;
 
-pub(crate) use format::{WRONG_FORMAT, too_large};
+pub(crate) use format::{WRONG_FORMAT, check_kind, too_large};
 pub(crate) use platform::TIERED_STORAGE_LIMIT;
-pub(crate) use secrets::{HIDDEN, holds_secret};
+pub(crate) use secrets::{HIDDEN, find as find_secret, holds_secret};
 pub(crate) use spelling::nearest;
 pub(crate) use values::WRONG_TYPE;
 
@@ -74,6 +75,7 @@ static TOPICS: &[(&str, &[&[&Rule]])] = &[
 
 /// The checks that look at several keys, once each entry has been judged by itself.
 const ACROSS_KEYS: &[fn(&Config, &mut Vec<Draft>)] = &[
+    format::check_empty,
     format::check_encoding,
     platform::check_version,
     effect::check,
@@ -117,14 +119,16 @@ pub(crate) fn run(config: &mut Config) -> Vec<Draft> {
         return vec![wrong_format];
     }
     // These hold for a repeated key's earlier entries too: they are stored, and Java parses them.
-    let mut drafts: Vec<Draft> = config
-        .all
-        .iter()
-        .filter_map(|entry| secrets::check(config, entry).or_else(|| format::check_escapes(entry)))
-        .collect();
-    let refused: HashSet<String> = drafts.iter().filter_map(|draft| draft.key.clone()).collect();
+    let mut drafts = Vec::new();
+    let mut refused = HashSet::new();
+    for entry in config.all {
+        if let Some(draft) = secrets::check(config, entry).or_else(|| format::check_escapes(entry)) {
+            refused.insert(entry.key_span.start);
+            drafts.push(draft);
+        }
+    }
     for entry in config.entries().collect::<Vec<_>>() {
-        let settled = refused.contains(&entry.key);
+        let settled = refused.contains(&entry.key_span.start);
         let found = if settled { None } else { check_entry(config, entry) };
         if settled || found.as_ref().is_some_and(Draft::is_error) || values::is_provided(config, entry) {
             config.unknowable.insert(&entry.key);

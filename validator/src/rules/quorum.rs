@@ -76,7 +76,8 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
     if voters.value.iter().any(|voter| voter.host == "0.0.0.0") {
         let draft =
             UNROUTABLE_ADDRESS.on(&voters, "a voter's address is 0.0.0.0, at which no other machine can reach it");
-        let refused = config.since(4, 2) && role != Role::Broker;
+        // A controller that advertises no address of its own looks for one among the voters.
+        let refused = config.since(4, 2) && role != Role::Broker && !super::listeners::advertises_controller(config);
         let draft = draft.help("write the controller's host name");
         drafts.push(if refused { draft } else { draft.severity(Severity::Warning) });
     }

@@ -3,6 +3,7 @@
 use crate::config::Config;
 use crate::finding::{Draft, quote};
 use crate::parser::Entry;
+use crate::source::Source;
 use crate::{catalog, value};
 
 rules! {
@@ -17,12 +18,26 @@ rules! {
 pub(crate) const HIDDEN: &str = "[hidden]";
 
 pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
-    (!config.is_node() && holds_secret(&entry.key, entry.value())).then(|| {
-        let message = format!("{} holds a secret, which would be stored for every viewer to read", quote(&entry.key));
-        let help = "write a config provider reference such as `${file:/etc/kafka/secrets.properties:name}`, \
-                    or keep the setting in each node's base file";
-        INLINE_SECRET.at_value(entry, message).help(help)
-    })
+    let (key, start) = find(config.source, entry).filter(|_| !config.is_node())?;
+    let message = format!("{} holds a secret, which would be stored for every viewer to read", quote(key));
+    let help = "write a config provider reference such as `${file:/etc/kafka/secrets.properties:name}`, \
+                or keep the setting in each node's base file";
+    let draft = INLINE_SECRET.at(start..entry.span.end, message).help(help);
+    Some(Draft { key: Some(key.to_owned()), ..draft })
+}
+
+/// If an entry holds a secret: its key, and where in the text the secret begins.
+pub(crate) fn find<'a>(source: &Source, entry: &'a Entry) -> Option<(&'a str, usize)> {
+    // After a separator that only looks like one, the secret is part of the key.
+    let is_separator =
+        |character: char| matches!(character, '＝' | '：') || (character.is_whitespace() && !character.is_ascii());
+    let written = source.text[entry.key_span.clone()].trim_start_matches(is_separator);
+    let swallowed =
+        entry.key.trim_start_matches(is_separator).split_once(is_separator).filter(|(key, _)| catalog::is_secret(key));
+    match swallowed {
+        Some((key, _)) => Some((key, entry.key_span.end - written.len() + written.find(is_separator).unwrap_or(0))),
+        None => holds_secret(&entry.key, entry.value()).then_some((&entry.key, entry.value_span.start)),
+    }
 }
 
 /// Whether a value must not be stored or shown. A reference to a secret may be.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::secrets::{holds_secret, shown};
-use super::{listeners, mistakes, nearest, numbers, protocol};
+use super::{mistakes, nearest, numbers, protocol, syntax};
 use crate::catalog::{self, Accepts, Bounds, Key, Kind};
 use crate::config::{Config, Role};
 use crate::document::escape;
@@ -44,8 +44,7 @@ pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
 /// Whether a config provider supplies some of the value, so that only the node can know it.
 /// A node's file must declare the provider; shared settings may leave that to the base files; MSK has none.
 pub(super) fn is_provided(config: &Config, entry: &Entry) -> bool {
-    let declared = config.entry("config.providers").map(Entry::value).unwrap_or_default();
-    let exists = |provider| !config.is_node() || value::items(declared).take(100).any(|name| name == provider);
+    let exists = |provider| !config.is_node() || config.providers.contains(provider);
     !config.on_msk() && value::providers(entry.value()).any(exists)
 }
 
@@ -60,15 +59,20 @@ fn definition(config: &Config, name: &str) -> Option<&'static Key> {
 /// Why `text` would be refused as this entry's value.
 pub(super) fn refusal(config: &Config, entry: &Entry, key: &Key, text: &str) -> Option<Draft> {
     let msk_bounds = msk::bounds(config.options.platform, key.name);
-    // Kafka turns any negative retention into -1 before a topic sees it.
-    let has_topics = config.role() != Some(Role::Controller);
-    let as_topic = if key.name == "log.retention.ms" || !has_topics { Accepts::Anything } else { key.topic_accepts() };
+    let as_topic = match key.name {
+        // Kafka turns any negative retention into -1 before a topic sees it.
+        "log.retention.ms" => Accepts::Anything,
+        // Every node checks these. The others fail when a broker sets up its logs.
+        "compression.type" | "log.roll.ms" | "log.roll.jitter.ms" => key.topic_accepts(),
+        _ if config.role() == Some(Role::Controller) => Accepts::Anything,
+        _ => key.topic_accepts(),
+    };
     wrong_type(entry, key, text)
         .or_else(|| out_of_range(config, entry, key, text, msk_bounds?, " on MSK"))
         .or_else(|| not_accepted(config, entry, key, text, key.accepts()))
         .or_else(|| not_accepted(config, entry, key, text, as_topic))
         .or_else(|| not_accepted(config, entry, key, text, checked_in_code(config, key)))
-        .or_else(|| listeners::check_syntax(config, entry, text))
+        .or_else(|| syntax::check(config, entry, text))
 }
 
 /// What Kafka requires of a value without saying so in its `ConfigDef`.
@@ -81,7 +85,7 @@ fn checked_in_code(config: &Config, key: &Key) -> Accepts {
         "share.coordinator.snapshot.update.records.per.snapshot" => Accepts::Range(Bounds::between(0.0, 500.0)),
         "metrics.recording.level" => Accepts::OneOf { words: "DEBUG,INFO,TRACE", any_case: true },
         "security.inter.broker.protocol" if !config.since(3, 0) => {
-            Accepts::OneOf { words: listeners::PROTOCOLS, any_case: true }
+            Accepts::OneOf { words: syntax::PROTOCOLS, any_case: true }
         }
         _ => Accepts::Anything,
     }

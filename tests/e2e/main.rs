@@ -5,6 +5,7 @@ pub mod postgres;
 pub mod support;
 
 mod agent;
+mod check;
 mod cli;
 mod console;
 mod durability;

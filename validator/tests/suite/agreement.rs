@@ -1,10 +1,11 @@
 //! Kafka is the judge: its own `KafkaConfig` and Java's `Properties.load` get the same files as we do.
 
-use kafconf_validator::{BUNDLED_KAFKA, Options, Platform, Scope, Settings, Severity, catalog, check, java_properties};
+use kafconf_validator::{BUNDLED_KAFKA, Settings, Severity, catalog, check, java_properties};
 
-use crate::{generate, judge};
+use crate::{generate, judge, node, seed};
 
 /// Errors on files that `KafkaConfig` accepts, because the node fails later on: the rule, and part of the message.
+/// `real_node` shows that it does.
 const FAILS_LATER: &[(&str, &str)] = &[
     ("breaks-node", ""),
     ("wrong-class", "is not the name of a Java class"),
@@ -17,15 +18,6 @@ const FAILS_LATER: &[(&str, &str)] = &[
     ("out-of-range", "`log.cleaner."),
     ("out-of-range", "`log.message.timestamp.difference.max.ms`"),
 ];
-
-/// `SEED=7 cargo test` tries other files.
-pub fn seed() -> u64 {
-    std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"))
-}
-
-pub fn node(version: &str) -> Options {
-    Options { scope: Scope::Node, ..Options::shared(Platform::Kafka, version.parse().unwrap()) }
-}
 
 /// The version that each catalog was generated from, oldest first.
 fn versions() -> Vec<String> {
@@ -112,6 +104,16 @@ fn all_three_kinds_of_kraft_file_agree_on_3_6_1() {
         let is_sound = index % faults.len() == 0;
         assert_eq!(verdict.is_ok(), is_sound, "{file}\n{verdict:?}");
         assert_eq!(check(file.as_bytes(), &node("3.6.1")).valid(), is_sound, "{file}");
+    }
+}
+
+#[test]
+#[ignore = "long: fetches two more Kafka releases"]
+fn only_3_9_0_refuses_a_controller_that_listens_on_all_addresses() {
+    let file = format!("{}listeners=CONTROLLER://0.0.0.0:9093", generate::CONTROLLER);
+    for (version, accepted) in [("3.9.0", false), ("3.9.1", true)] {
+        assert_eq!(judge::ask(version, "config", &[&file])[0].is_ok(), accepted, "{version}");
+        assert_eq!(check(file.as_bytes(), &node(version)).valid(), accepted, "{version}");
     }
 }
 

@@ -4,7 +4,7 @@ mod access;
 mod browser;
 
 use self::browser::Browser;
-use crate::support::{Fleet, Level, Process, Spec};
+use crate::support::{Fleet, Level, Process, Spec, wait_until};
 
 const MARKUP: &str = "<script>alert(1)</script><img src=x onerror=alert(2)>";
 const FIRST: &str =
@@ -12,7 +12,7 @@ const FIRST: &str =
 
 #[test]
 fn every_page_through_a_rollout_and_a_drift() {
-    let fleet = Fleet::up(Spec::default());
+    let mut fleet = Fleet::up(Spec::default());
     fleet.kafka().create_topic("orders", 12, 3, &[]);
     let mut browser = Browser::start();
     signs_in_by_the_link_once(&fleet, &mut browser);
@@ -33,7 +33,6 @@ fn every_page_through_a_rollout_and_a_drift() {
     assert_eq!(browser.faults(), [""; 0], "the API's browser needs no other host");
 
     browser.open(&fleet.url);
-    let mut fleet = fleet;
     fleet.process.kill();
     browser.sees("#stale:visible", &["out of date"]);
 }
@@ -67,7 +66,7 @@ fn follows_a_rollout(fleet: &Fleet, browser: &mut Browser) {
     // Held at its start, so that no page below races its end.
     fleet.run(&["rollout", "pause", &id]).ok();
     apply.wait().exits(3).says(&format!("kafconf rollout resume {id}"));
-    Process::spawn(&mut fleet.command(&["rollout", "watch", &id])).wait().exits(3);
+    fleet.run(&["rollout", "watch", &id]).exits(3);
 
     // The list has kept itself current.
     browser.follow("a:text-is('main@1 to local')");
@@ -75,8 +74,8 @@ fn follows_a_rollout(fleet: &Fleet, browser: &mut Browser) {
         .sees("main", &["paused", "admin", &format!("kafconf rollout resume {id}"), "accepted", "retention-shortened"]);
     browser.inspect("rollout-paused");
     browser.click("button[data-copy*=resume]");
-    browser.text("button:text-is('Copied')");
-    assert_eq!(browser.evaluate("navigator.clipboard.readText()"), format!("kafconf rollout resume {id}"));
+    let resume = format!("kafconf rollout resume {id}");
+    wait_until("the command is copied", || browser.evaluate("navigator.clipboard.readText()") == resume);
     browser.evaluate("window.neverReloaded = true");
 
     fleet.run(&["rollout", "resume", &id]).ok();

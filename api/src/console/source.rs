@@ -9,10 +9,13 @@ use maud::{Markup, html};
 use super::reference;
 use super::widgets::{badge, class, prose, reference_link};
 
-/// Secret values are left out. Findings about no line follow the text.
+/// Twice the limit on entries. A megabyte of line breaks must not become a hundred of markup.
+const MOST_LINES: usize = 2 * kafconf_validator::MAX_ENTRIES;
+
+/// Secret values are left out. Findings about no line that is shown follow the text.
 pub fn lines(bytes: &[u8], findings: &[Finding]) -> Markup {
-    let text = kafconf_validator::redact(bytes);
-    let lines: Vec<_> = text.lines().collect();
+    let text = kafconf_validator::redact(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let lines: Vec<_> = text.lines().take(MOST_LINES).collect();
     let mut by_line: HashMap<Option<usize>, Vec<&Finding>> = HashMap::new();
     for finding in findings {
         let line = finding.line.map(|line| line as usize).filter(|line| (1..=lines.len()).contains(line));
@@ -32,6 +35,9 @@ pub fn lines(bytes: &[u8], findings: &[Finding]) -> Markup {
                 }
             }
         }
+        @if text.lines().nth(MOST_LINES).is_some() {
+            p.pad.soft { "Only the first " (phrases::count(MOST_LINES, "line")) " are shown." }
+        }
         @if !on(None).is_empty() { ul.list.events { @for one in on(None) { li { (finding(one)) } } } }
     }
 }
@@ -47,5 +53,30 @@ fn finding(finding: &Finding) -> Markup {
             p { (prose(&finding.message)) }
             p.soft { (prose(&finding.help)) }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kafconf_validator::{Options, check};
+
+    use super::*;
+
+    fn page(document: &str) -> String {
+        lines(document.as_bytes(), &check(document.as_bytes(), &Options::default()).findings).into_string()
+    }
+
+    #[test]
+    fn a_finding_is_on_its_line_whatever_ends_the_lines() {
+        for end in ["\n", "\r\n", "\r"] {
+            assert!(page(&format!("#{end}{end}num.partitions=x")).contains(r#"<li id="L3" class="bad">"#), "{end:?}");
+        }
+    }
+
+    #[test]
+    fn a_very_long_document_is_cut_but_none_of_its_findings() {
+        let page = page(&format!("{}num.partitions=x", "\n".repeat(10 * MOST_LINES)));
+        assert_eq!(page.matches("<li id=").count(), MOST_LINES);
+        assert!(page.contains("Only the first 20,000 lines") && page.contains("/reference/num.partitions"));
     }
 }

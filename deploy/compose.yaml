@@ -8,7 +8,7 @@ services:
     build:
       context: ..
       dockerfile: deploy/Containerfile
-    command: [serve, --listen, "0.0.0.0:7460", --data-dir, /var/lib/kafconf, --key-file, /var/lib/kafconf/key, --allow-plain-http]
+    command: [serve, --listen, "0.0.0.0:7460", --data-dir, /var/lib/kafconf, --allow-plain-http]
     environment:
       KAFCONF_DATABASE_URL: postgres://kafconf:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/kafconf
       KAFCONF_ADMIN_TOKEN: ${KAFCONF_ADMIN_TOKEN:?set it in deploy/.env}
@@ -21,6 +21,7 @@ services:
       postgres:
         condition: service_healthy
     read_only: true
+    tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     restart: unless-stopped

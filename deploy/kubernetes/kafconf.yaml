@@ -52,6 +52,8 @@ spec:
             - --tls-cert=/etc/kafconf/tls/tls.crt
             - --tls-key=/etc/kafconf/tls/tls.key
           env:
+            - name: KAFCONF_LOG_FORMAT
+              value: json
             - name: KAFCONF_DATABASE_URL
               valueFrom:
                 secretKeyRef: { name: kafconf, key: database-url }
@@ -81,10 +83,14 @@ spec:
               drop: [ALL]
           volumeMounts:
             - { name: data, mountPath: /var/lib/kafconf }
+            - { name: tmp, mountPath: /tmp }
             - { name: key, mountPath: /etc/kafconf/key, readOnly: true }
             - { name: tls, mountPath: /etc/kafconf/tls, readOnly: true }
       volumes:
         - name: data
+          emptyDir: {}
+        # Backups and restores are spooled here.
+        - name: tmp
           emptyDir: {}
         - name: key
           secret:

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 use kafconf_msk::Error as MskError;
 use kafconf_planner::msk::{self, Conditions, Inputs, Next, Progress};
-use kafconf_planner::{Depth, Execution, OnFailure, Plan, RolloutOptions, Target, Work};
+use kafconf_planner::{Depth, Execution, OnFailure, Plan, RolloutOptions, Stage, Target, Work};
 use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::{Settings, settings};
 
@@ -65,6 +65,9 @@ impl Engine {
         };
         let label = format!("kafconf rollout {} by {}", rollout.id, rollout.author);
 
+        let was_updating = progress.push.following().is_some();
+        let nodes = rollout.steps.first().map(|step| step.nodes.clone()).unwrap_or_default();
+
         // A write to AWS rests on what an earlier tick has stored.
         let next = progress.push.step(&look, &conditions);
         if !matches!(next, Next::Report(_)) {
@@ -72,7 +75,16 @@ impl Engine {
         }
         let report = client.perform(next, &mut progress.push, &label, &conditions).await;
         let rollout = &mut run.execution.rollout;
+        // MSK does not say which broker it is at, so all of them enter and leave an update together.
+        let stage = match (was_updating, progress.push.following().is_some()) {
+            (false, true) => Some((Stage::Start, "MSK has begun to restart the brokers")),
+            (true, false) => Some((Stage::Done, "MSK's operation has ended")),
+            _ => None,
+        };
         progress.show(report, rollout, now());
+        if let Some((stage, message)) = stage {
+            rollout.record(now(), &nodes, stage, message.to_owned());
+        }
 
         // An operation takes seconds on a stand-in and an hour on MSK, and throttling calls for backing off.
         let since = rollout.events.last().map_or(rollout.created_at, |event| event.at);

@@ -28,7 +28,7 @@ pub fn goes_through_to_the_broker(fleet: &Fleet, (id, secret): &Keys, arn: &str)
     let rollout = pusher.post("/v1/clusters/prod/rollouts", request).has_status(202).json();
     wait_for("the update has been accepted", || (updates() > before).then_some(()));
     pusher.restart();
-    pusher.run(&["rollout", "watch", rollout["id"].as_str().unwrap()]).ok();
+    pusher.run(&["rollout", "watch", rollout["id"].as_str().unwrap()]).ok().says("MSK's operation has ended");
     assert_eq!([value(KEY), value("compression.type")], ["2000001", "lz4"]);
     pusher.run(&["apply", "prod", "ours", "--yes"]).ok();
     assert_eq!(updates(), before + 1);
@@ -56,6 +56,17 @@ pub fn goes_through_to_the_broker(fleet: &Fleet, (id, secret): &Keys, arn: &str)
         .exits(1)
         .says("MSK refused")
         .says("[small-quorum]");
+
+    // Now it takes the restart, and its broker does not come back with the new value.
+    fleet.run(&["cluster", "set", "local", "--accept", "small-quorum"]).ok();
+    pusher.sandbox.write("ours.properties", "replica.selector.class=org.absent.X");
+    let failed = pusher.run(&["apply", "prod", "ours", "--file", &file, "--yes"]).exits(1);
+    failed.says("(UPDATE_FAILED): ROLLED_BACK").says("org.absent.X");
+    let converged = || pusher.get("/v1/clusters/prod").json()["converged"] == true;
+    assert!(!converged());
+    pusher.run(&["rollback", "prod", "--yes"]).ok().says("the configuration again");
+    assert!(converged());
+
     fleet.run(&["token", "revoke", "aws"]).ok();
     pusher.run(&["plan", "prod", "ours"]).exits(2).says("AWS denied DescribeClusterV2: The security token");
 }

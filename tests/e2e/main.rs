@@ -7,6 +7,7 @@ pub mod support;
 mod agent;
 mod check;
 mod cli;
+mod clients;
 mod console;
 mod durability;
 mod fleet;

@@ -11,7 +11,10 @@ pub fn of_view(observation: &Observation, repairing: bool) -> Vec<Blocker> {
     let mut blockers = Vec::new();
     for node in observation.nodes.iter().filter(|node| !observation.is_up(node) && !node.agent_answers) {
         let why = node.silence.as_ref().map(|silence| format!(" ({silence})")).unwrap_or_default();
-        let message = format!("nothing answers on node {}{why}. Bring it, or its agent, back first", node.id);
+        let message = format!(
+            "nothing answers on node {}{why}. Bring it or its agent back; if it is retired, revoke its agent's token",
+            node.id
+        );
         blockers.push(Blocker { nodes: vec![node.id], ..Blocker::new(BlockerCode::NodeUnreachable, message) });
     }
     for gap in observation.gaps.iter().filter(|gap| gap.denied || !repairing) {

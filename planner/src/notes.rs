@@ -2,8 +2,8 @@
 
 use kafconf_validator::catalog;
 
-use crate::keys::number;
-use crate::{Change, Observation, RecordLife, Topic, hazards, words};
+use crate::keys::{MIN_ISR, number};
+use crate::{Change, Observation, Partition, RecordLife, Topic, hazards, words};
 
 /// Names the topics that hide the change, and says what else their owners would want to know.
 pub fn annotate(change: &mut Change, observation: &Observation) {
@@ -19,6 +19,15 @@ pub fn annotate(change: &mut Change, observation: &Observation) {
             let fewer: Vec<_> = topics.iter().filter(|topic| (topic.replication() as i64) < to).collect();
             let named = fewer.iter().map(|topic| format!("{} ({})", topic.name, topic.replication()));
             notes.extend((!fewer.is_empty()).then(|| format!("these have fewer replicas: {}", words::list(named))));
+        }
+        MIN_ISR => {
+            let short = hazards::affected(change, topics).flat_map(|topic| {
+                let is_short = move |p: &&Partition| (p.isr.len() as i64) < to.min(p.replicas.len() as i64);
+                topic.partitions.iter().filter(is_short).map(|partition| topic.id_of(partition))
+            });
+            let short = words::list(short.filter(|_| hazards::raises_min_isr(change)));
+            notes
+                .extend((!short.is_empty()).then(|| format!("it waits until enough replicas are in sync for {short}")));
         }
         "num.partitions" => notes.push("existing topics keep their partitions".to_owned()),
         "log.retention.ms" => {

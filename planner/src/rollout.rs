@@ -1,5 +1,7 @@
 //! A stored, resumable execution of a plan, as its watchers see it.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use kafconf_validator::Settings;
 use serde::{Deserialize, Serialize};
@@ -134,14 +136,16 @@ pub struct Directive {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Patience {
     /// A touched node that runs, but neither serves nor makes progress for this long, has failed.
-    pub fail_after: std::time::Duration,
+    pub fail_after: Duration,
     /// A rollout without progress for this long pauses.
-    pub pause_after: std::time::Duration,
+    pub pause_after: Duration,
+    /// How long a node that is back in sync waits for its leaders, so that clients can find it first.
+    pub elect_after: Duration,
 }
 
 impl Default for Patience {
     fn default() -> Self {
-        Self { fail_after: std::time::Duration::from_secs(60), pause_after: std::time::Duration::from_secs(300) }
+        Self { fail_after: Duration::from_secs(60), pause_after: Duration::from_secs(300), elect_after: Duration::ZERO }
     }
 }
 

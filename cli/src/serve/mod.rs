@@ -38,6 +38,9 @@ pub struct ServiceArgs {
     /// How long a rollout waits without progress before it pauses
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = period, help_heading = "Tuning")]
     pause_after: Duration,
+    /// How long a restarted node that is in sync waits for its leaders, so that clients can find it first
+    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = humantime::parse_duration, help_heading = "Tuning")]
+    elect_after: Duration,
     /// How often each cluster is looked at for drift and health
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = period, help_heading = "Tuning")]
     drift_interval: Duration,

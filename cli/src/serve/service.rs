@@ -150,7 +150,8 @@ async fn open_engine(args: &ServiceArgs, production: &ProductionArgs) -> Result<
     if registry.is_shared() && production.key_file.is_none() {
         tracing::warn!("this replica has a key of its own; give all replicas the same --key-file");
     }
-    let patience = Patience { fail_after: args.fail_after, pause_after: args.pause_after };
+    let patience =
+        Patience { fail_after: args.fail_after, pause_after: args.pause_after, elect_after: args.elect_after };
     Ok(Engine::new(registry, keys, patience, args.drift_interval))
 }
 

@@ -308,10 +308,9 @@ impl Turn<'_> {
         let baking =
             self.rollout.steps.iter().any(|step| step.kind == StepKind::Bake && step.state == StepState::Running);
         let bake = Duration::from_secs(if baking { self.rollout.options.bake_seconds.into() } else { 0 });
-        self.progress
-            .clocks
-            .progress
-            .is_some_and(|at| self.has_passed(at, self.patience.pause_after.saturating_add(bake)))
+        self.progress.clocks.progress.is_some_and(|at| {
+            self.has_passed(at, self.patience.pause_after.saturating_add(bake.max(self.patience.elect_after)))
+        })
     }
 
     fn has_passed(&self, since: Timestamp, time: Duration) -> bool {

@@ -227,7 +227,11 @@ impl Turn<'_> {
         });
         let mut owed: Vec<PartitionId> = owed.map(|(topic, partition)| topic.id_of(partition)).collect();
         owed.retain(|partition| flight.led.as_ref().is_none_or(|led| led.contains(partition)));
-        if !owed.is_empty() && !self.has_passed(since, ELECT_FOR) {
+        let delay = self.patience.elect_after;
+        if !owed.is_empty() && !self.has_passed(since, delay) {
+            return wait(format!("node {id} gets its leaders back after {} s", delay.as_secs()), vec![id]);
+        }
+        if !owed.is_empty() && !self.has_passed(since, delay.saturating_add(ELECT_FOR)) {
             if self.progress.clocks.sent.is_some_and(|sent| !self.has_passed(sent, ELECT_EVERY)) {
                 return wait(format!("node {id} is taking its leaders back"), vec![id]);
             }

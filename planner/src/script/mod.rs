@@ -4,19 +4,21 @@
 
 mod change;
 mod course;
+mod pins;
+mod repair;
 mod steps;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kafconf_validator::{Settings, catalog};
+use kafconf_validator::Settings;
 
 use self::course::{Course, Round};
 use crate::goal::{Goal, Want};
 use crate::model::Model;
 use crate::setting::Setting;
 use crate::{
-    Blocker, BlockerCode, Change, Edit, Method, Node, NodeId, Observation, Phase, Process, RolloutOptions, Step,
-    StepKind, keys, order, words,
+    Blocker, BlockerCode, Change, Edit, Method, NodeId, Observation, Phase, RolloutOptions, Step, StepKind, keys,
+    order, words,
 };
 
 /// What shapes a script besides its goal.
@@ -128,85 +130,6 @@ impl<'a> Writer<'a> {
         edits.collect()
     }
 
-    /// Starts the nodes that are down, and restarts the unwell ones whose file changes.
-    fn repair(&mut self) {
-        let observation = self.observation;
-        let mut courses = self.courses(&[Phase::Prepare, Phase::Live], None);
-        // A silent node's own overrides cannot be read, so its thread counts stay unless they are a trap already.
-        courses.retain(|(key, ..)| {
-            let setting = &self.settings[key];
-            !keys::is_thread_count(key) || setting.slots.iter().any(|slot| setting.traps(slot))
-        });
-        courses.retain(|_| !self.terms.doubted);
-        let sighted = observation.brokers().any(|node| node.answers);
-        let mut stopped_wave = None;
-        let mut candidates: Vec<&Node> = observation.nodes.iter().filter(|node| node.agent_answers).collect();
-        candidates.sort_by_key(|node| (!node.is_stopped(), !node.controller));
-        for node in candidates {
-            let failed = self.terms.failed.contains(&node.id) && observation.unreadiness(node).is_some();
-            let silent = sighted && !observation.is_up(node) && node.process() == Some(Process::Running);
-            let stale = |(key, want, _): &(&str, &Want, Course)| {
-                let setting = &self.settings[key];
-                setting.acting().any(|slot| slot.node == node.id && setting.running(slot) != setting.wanted(slot, want))
-            };
-            let (verb, reason, wave) = if node.is_stopped() {
-                ("start", "it is down, so it goes first", *stopped_wave.get_or_insert_with(|| self.next_wave()))
-            } else if (failed || silent) && !node.is_recovering() && courses.iter().any(stale) {
-                ("restart", "it is not ready, so it goes first", self.next_wave())
-            } else {
-                continue;
-            };
-            let edits = self.move_files(node.id, &courses);
-            self.push_restart(steps::restart(node.id, edits, Phase::Repair, wave, verb, reason));
-        }
-    }
-
-    /// Holds times that files give in hours or minutes as `.ms` overrides, where brokers would otherwise lose them.
-    fn guard_times(&mut self, model: &Model) {
-        let is_log_key = |key: &str| catalog::topic_key(key).is_some();
-        let restarts = self.script.changes.iter().any(|change| change.method == Method::Restart);
-        let exposed = self.phases.keys().any(|key| is_log_key(key))
-            || (restarts && model.overridden().into_iter().any(is_log_key));
-        let mut round = Round::default();
-        for key in keys::TIMES_WITH_SYNONYMS.into_iter().filter(|_| exposed) {
-            let Some(setting) = self.settings.get_mut(key).filter(|setting| setting.cluster.is_none()) else {
-                continue;
-            };
-            let bare = || setting.slots.iter().filter(|slot| slot.broker && slot.own.is_none());
-            let fragile = bare().filter(|slot| slot.fragile || (slot.fragile_base && slot.written.is_none()));
-            let held: Vec<(NodeId, String)> =
-                fragile.filter_map(|slot| Some((slot.node, setting.start(slot)?.to_owned()))).collect();
-            let Some((_, value)) = held.first() else { continue };
-            if bare().all(|slot| setting.start(slot) == Some(value)) {
-                round.cluster.push(Edit { node: None, key: key.to_owned(), value: Some(value.clone()) });
-                self.script.pinned.insert(key.to_owned(), value.clone());
-                setting.cluster = Some(value.clone());
-                continue;
-            }
-            for (node, value) in held {
-                round.sets.push(Edit { node: Some(node), key: key.to_owned(), value: Some(value.clone()) });
-                setting
-                    .slots
-                    .iter_mut()
-                    .filter(|slot| slot.node == node)
-                    .for_each(|slot| slot.own = Some(value.clone()));
-            }
-        }
-        // One broker must get all of its times in one request, or the first would make it forget the others.
-        if !round.sets.is_empty() {
-            let nodes: BTreeSet<Option<NodeId>> = round.sets.iter().map(|edit| edit.node).collect();
-            for (edit, node) in round.cluster.iter().flat_map(|edit| nodes.iter().map(move |node| (edit, *node))) {
-                let slots = self.settings.get_mut(edit.key.as_str()).into_iter().flat_map(|setting| &mut setting.slots);
-                for slot in slots.filter(|slot| Some(slot.node) == node && slot.own.is_none()) {
-                    slot.own.clone_from(&edit.value);
-                    round.sets.push(Edit { node, ..edit.clone() });
-                }
-            }
-        }
-        let reason = "brokers before 3.9 can forget a time given in hours or minutes when another log setting changes";
-        self.push_rounds(vec![round], Phase::Prepare, reason);
-    }
-
     /// The broker that takes live changes first.
     fn canary(&self) -> Option<NodeId> {
         let brokers = || self.observation.brokers();
@@ -285,28 +208,6 @@ impl<'a> Writer<'a> {
         }
         self.restart(Phase::Commit, Phase::Commit);
         self.live(Phase::Commit, None, "it comes last, and no canary could protect against it");
-    }
-
-    /// Deletes the pinned overrides that every node's file now gives anyway, if there is other work to do.
-    fn release_pins(&mut self) {
-        let mut round = Round::default();
-        let busy = !self.script.steps.is_empty();
-        self.script.pinned.retain(|key, value| {
-            let Some(setting) = self.settings.get(key.as_str()) else { return true };
-            let value = Some(value.as_str());
-            if matches!(self.goal.get(key), Some(Want::Value(_))) || setting.cluster.as_deref() != value {
-                return false;
-            }
-            let given = setting.slots.iter().all(|slot| {
-                setting.start(slot) == value && setting.file(slot) == value && !slot.fragile && !slot.fragile_base
-            });
-            let releases = busy && given && !setting.cluster_only;
-            round.deletes.extend(releases.then(|| Edit { node: None, key: key.clone(), value: None }));
-            !releases
-        });
-        let mut steps = steps::of_round(round, Phase::Verify, &self.everyone, false, "");
-        steps.iter_mut().for_each(|step| step.reason = "every node's file now gives this value".to_owned());
-        self.script.steps.extend(steps);
     }
 
     fn push_rounds(&mut self, rounds: Vec<Round>, phase: Phase, reason: &str) {

@@ -41,6 +41,32 @@ fn leaders_placed_by_hand_stay_where_they_were() {
 }
 
 #[test]
+fn leaders_come_back_only_after_the_set_delay() {
+    let mut service = Service::new(Cluster::of_three());
+    service.patience.elect_after = std::time::Duration::from_secs(400);
+    service.start(RESTART);
+    let leads = |service: &Service| service.cluster.topics[0].partitions[1].leader == Some(2);
+    service.run_for(390_000);
+    assert!(!leads(&service));
+    assert_eq!(service.run_for(30_000), RolloutState::Running);
+    assert!(leads(&service));
+}
+
+#[test]
+fn the_minimum_isr_rises_only_once_every_partition_has_that_many_in_sync() {
+    let mut cluster = Cluster::of_three();
+    cluster.node_mut(3).life = Life::Up { syncs_at: 100_000 };
+    cluster.topics[0].partitions[0].isr = vec![1, 2];
+    let mut service = Service::new(cluster);
+    let text = "min.insync.replicas=3";
+    assert_eq!(service.plan(text).changes[0].notes, ["it waits until enough replicas are in sync for orders-0"]);
+    service.start(text);
+    service.run_for(90_000);
+    assert_eq!(service.cluster.values("min.insync.replicas"), ["2"; 3]);
+    assert_eq!(service.run(), RolloutState::Succeeded);
+}
+
+#[test]
 fn a_node_that_has_just_frozen_closes_the_gate_although_metadata_shows_it_in_sync() {
     let mut service = Service::new(Cluster::of_three());
     service.start(RESTART);

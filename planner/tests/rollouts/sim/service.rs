@@ -16,6 +16,7 @@ pub struct Service {
     pub cluster: Cluster,
     pub ledger: Ledger,
     pub options: RolloutOptions,
+    pub patience: Patience,
     execution: Option<Execution>,
     revisions: u64,
     /// The next request is lost on its way there, or its reply on the way back.
@@ -38,6 +39,7 @@ impl Service {
             cluster,
             ledger: Ledger::default(),
             options: RolloutOptions::default(),
+            patience: Patience::default(),
             execution: None,
             revisions: 0,
             loses_request: false,
@@ -134,7 +136,7 @@ impl Service {
         self.surprised &= observation.depth != Depth::Gate;
         (self.distort)(&mut observation);
         let (events, waited) = (rollout.events.len(), rollout.waiting.clone());
-        let next = progress.advance(rollout, &observation, now, Patience::default());
+        let next = progress.advance(rollout, &observation, now, self.patience);
         if let Next::Act(action) = &next
             && !std::mem::take(&mut self.loses_request)
         {

@@ -14,6 +14,7 @@ mod fleet;
 mod main_job;
 mod msk;
 mod observation;
+mod readme;
 mod replicas;
 mod rollouts;
 mod secured;

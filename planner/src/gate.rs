@@ -45,7 +45,7 @@ impl Gate<'_> {
             return Ok(());
         }
         self.check_view()?;
-        let repairing = !up || (failed && self.observation.unreadiness(node).is_some());
+        let repairing = !up || (failed && self.observation.lingering(node).is_some());
         if !repairing {
             self.check_others(id, together)?;
         }
@@ -81,7 +81,7 @@ impl Gate<'_> {
         }
         // Otherwise each retry of a bad value would take one more node with it.
         let failed = observation.nodes.iter().filter(|node| node.id != id && self.failed.contains(&node.id));
-        let unwell = failed.filter_map(|node| Some((node.id, observation.unreadiness(node)?))).next();
+        let unwell = failed.filter_map(|node| Some((node.id, observation.lingering(node)?))).next();
         unwell.map_or(Ok(()), |(other, why)| {
             Err(wait(format!("node {other} failed and has not recovered: {why}"), vec![other]))
         })

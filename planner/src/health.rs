@@ -77,6 +77,13 @@ impl Observation {
         self.partitions().filter(move |(_, partition)| lags(partition)).map(|(topic, partition)| topic.id_of(partition))
     }
 
+    /// Why a node that has failed cannot count as recovered. The quorum's word is not enough for a controller whose
+    /// peers answer for themselves.
+    pub(crate) fn lingering(&self, node: &Node) -> Option<String> {
+        let mute = !node.answers && self.nodes.iter().any(|peer| !peer.broker && peer.answers);
+        self.unreadiness(node).or_else(|| mute.then(|| "it does not answer".to_owned()))
+    }
+
     /// Why a node is not ready, if it is not.
     pub fn unreadiness(&self, node: &Node) -> Option<String> {
         if !self.is_up(node) {

@@ -112,8 +112,8 @@ impl Course {
                 && setting.cluster.is_some()
                 && !may_jump(setting, setting.start(slot), setting.wanted(slot, want))
         };
-        let stranded = bare.first().filter(|_| setting.slots.iter().any(strands));
-        let Some(first) = needy.first().or(stranded) else { return Some(course) };
+        let stranded = setting.slots.iter().find(|slot| strands(slot)).map(|slot| *bare.first().unwrap_or(&slot));
+        let Some(first) = needy.first().copied().or(stranded) else { return Some(course) };
         let value = setting.wanted(first, want)?;
         if reach == Reach::Cluster && bare.iter().all(|slot| setting.wanted(slot, want) == Some(value)) {
             end.cluster = Some(value.to_owned());

@@ -21,7 +21,7 @@ impl Writer<'_> {
         let mut candidates: Vec<&Node> = observation.nodes.iter().filter(|node| node.agent_answers).collect();
         candidates.sort_by_key(|node| (!node.is_stopped(), !node.controller));
         for node in candidates {
-            let failed = self.terms.failed.contains(&node.id) && observation.unreadiness(node).is_some();
+            let failed = self.terms.failed.contains(&node.id) && observation.lingering(node).is_some();
             let silent = sighted && !observation.is_up(node) && node.process() == Some(Process::Running);
             let stale = |(key, want, _): &(&str, &Want, Course)| {
                 let setting = &self.settings[key];

@@ -37,6 +37,12 @@ fn a_share_of_the_seeds_keeps_every_invariant() {
     }
 }
 
+/// Rare stories: controllers that started with different thread counts, and one that fetches but answers nobody.
+#[test]
+fn seeds_that_once_failed_keep_every_invariant() {
+    [625, 3486].into_iter().for_each(|seed| sweep(seed..seed + 1));
+}
+
 #[test]
 #[ignore = "long: 10,000 seeds"]
 fn ten_thousand_seeds_keep_every_invariant() {

@@ -39,6 +39,8 @@ pub(crate) struct Memory {
     pub advertised: BTreeMap<NodeId, Address>,
     /// The brokers that were alive at the last look.
     pub alive: Vec<NodeId>,
+    /// The controllers that did not answer at the last look.
+    pub unheard_voters: Vec<NodeId>,
     /// The broker that last described the quorum.
     pub quorum_source: Option<Address>,
 }

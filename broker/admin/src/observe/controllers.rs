@@ -59,7 +59,11 @@ impl Admin {
                 Err(error) => drop(look.silent.insert(id, (address, error.to_string()))),
             }
         }
-        if let Some(quorum) = sample.map(|sample| sample.quorum(earlier)).filter(|quorum| quorum.leader >= 0) {
+        let unheard = look.nodes.values().filter(|node| node.controller && !node.answers).map(|node| node.id);
+        let unheard: Vec<_> = unheard.collect();
+        self.memory().unheard_voters.clone_from(&unheard);
+        if let Some(quorum) = sample.map(|sample| sample.quorum(earlier, &unheard)).filter(|quorum| quorum.leader >= 0)
+        {
             for voter in &quorum.voters {
                 look.node(voter.id).controller = true;
             }

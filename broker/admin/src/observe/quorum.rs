@@ -21,7 +21,9 @@ use crate::{Admin, Error, Known};
 pub(super) const METADATA_TOPIC: &str = "__cluster_metadata";
 
 /// A live voter fetches at least every 500 ms.
-const FETCH_WAIT: Duration = Duration::from_millis(1200);
+const FETCH_WAIT: Duration = Duration::from_millis(1500);
+/// The leader holds a fetch for up to 500 ms and stamps it again as it answers, even if the voter has died meanwhile.
+const HELD_FETCH_MS: i64 = 600;
 const POLL: Duration = Duration::from_millis(50);
 
 /// One reply of the quorum's leader.
@@ -33,10 +35,12 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    pub fn quorum(&self, earlier: Option<&Self>) -> Quorum {
+    /// `unheard` are the voters that do not answer us themselves, for which fetching is the only sign of life.
+    pub fn quorum(&self, earlier: Option<&Self>, unheard: &[NodeId]) -> Quorum {
         let fetched_before = |id: NodeId| {
             let earlier = earlier.filter(|earlier| earlier.leader == self.leader)?;
-            Some(earlier.voters.iter().find(|voter| voter.replica_id.0 == id)?.last_fetch_timestamp)
+            let time_of = |id| Some(earlier.voters.iter().find(|voter| voter.replica_id.0 == id)?.last_fetch_timestamp);
+            if unheard.contains(&id) { Some(time_of(self.leader)?.saturating_add(HELD_FETCH_MS)) } else { time_of(id) }
         };
         let voter = |state: &ReplicaState| {
             let id = state.replica_id.0;
@@ -66,7 +70,8 @@ impl Admin {
             }
         };
         let deadline = Instant::now() + FETCH_WAIT;
-        let all_fetch = |later: Sample| later.quorum(Some(&first)).voters.iter().all(|voter| voter.fetching);
+        let unheard = self.memory().unheard_voters.clone();
+        let all_fetch = |later: Sample| later.quorum(Some(&first), &unheard).voters.iter().all(|voter| voter.fetching);
         while first.voters.len() > 1 && Instant::now() < deadline {
             sleep(POLL).await;
             if self.resample().await.is_none_or(all_fetch) {
@@ -114,12 +119,19 @@ mod tests {
     }
 
     fn fetching(later: &Sample, earlier: &Sample) -> Vec<bool> {
-        later.quorum(Some(earlier)).voters.iter().map(|voter| voter.fetching).collect()
+        later.quorum(Some(earlier), &[]).voters.iter().map(|voter| voter.fetching).collect()
     }
 
     #[test]
     fn a_voter_fetches_only_if_its_time_advances() {
         assert_eq!(fetching(&sample(1, [20, 20, 10]), &sample(1, [10, 10, 10])), [true, true, false]);
+    }
+
+    #[test]
+    fn a_fetch_that_was_held_does_not_vouch_for_a_silent_voter() {
+        let earlier = sample(1, [1000, 900, 900]);
+        let quorum = sample(1, [2000, 1400, 1900]).quorum(Some(&earlier), &[2, 3]);
+        assert_eq!(quorum.voters.iter().map(|voter| voter.fetching).collect::<Vec<_>>(), [true, false, true]);
     }
 
     #[test]
@@ -129,6 +141,6 @@ mod tests {
 
     #[test]
     fn a_negative_time_is_no_time() {
-        assert_eq!(sample(1, [5, -1, 5]).quorum(None).voters[1].caught_up_at, None);
+        assert_eq!(sample(1, [5, -1, 5]).quorum(None, &[]).voters[1].caught_up_at, None);
     }
 }

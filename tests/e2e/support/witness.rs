@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{bundled_release, wait_until};
+use super::{bundled_release, wait_for, wait_until};
 
 /// A long-lived client of one cluster.
 pub struct Witness {
@@ -126,9 +126,9 @@ impl Witness {
         self.ask::<bool>(json!({"do": "produce", "name": topic, "count": count, "age_ms": age_ms}));
     }
 
-    /// How many records the topic holds.
+    /// How many records the topic holds, once its leaders answer: a broker may listen before it knows its topics.
     pub fn count(&self, topic: &str) -> u64 {
-        self.ask(json!({"do": "count", "name": topic}))
+        wait_for("the topic's leaders answer", || self.try_ask(&json!({"do": "count", "name": topic})).ok())
     }
 
     pub fn commit(&self, group: &str, topic: &str, partition: u32, offset: u64) {
@@ -159,13 +159,12 @@ impl Witness {
 
     fn create(&self, request: Value) {
         let describe = json!({"do": "partitions", "name": request["name"]});
-        let count = json!({"do": "count", "name": request["name"]});
         self.ask::<bool>(request);
         wait_until("the new topic has leaders", || {
             self.try_ask::<Vec<Partition>>(&describe).is_ok_and(|all| all.iter().all(|one| one.leader >= 0))
         });
         // The metadata names a leader before that broker has opened the log.
-        wait_until("the new topic's leaders answer", || self.try_ask::<u64>(&count).is_ok());
+        self.count(describe["name"].as_str().unwrap());
     }
 
     #[track_caller]

@@ -7,6 +7,9 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
+#[path = "src/catalog/hash.rs"]
+mod hash;
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result<()> {
@@ -32,6 +35,7 @@ fn main() -> Result<()> {
         writeln!(code, "(Release::new({major}, {minor}), &{:?}),", Vec::from_iter(numbers))?;
     }
     code.push_str("];\n");
+    writeln!(code, "static INDEX: &[(u16, u16)] = &{:?};", index(&distinct)?)?;
     for (table, file) in [("FOREIGN", "catalog/foreign.tsv"), ("SUMMARIES", "catalog/summaries.tsv")] {
         let rows = rows(Path::new(file))?;
         let pairs: BTreeSet<(&str, &str)> = rows.iter().filter_map(|row| row.split_once('\t')).collect();
@@ -39,6 +43,19 @@ fn main() -> Result<()> {
     }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("catalog.rs"), code)?;
     Ok(())
+}
+
+/// A hash table with the range of rows of each name. An empty range is a free slot.
+fn index(rows: &[&String]) -> Result<Vec<(usize, usize)>> {
+    let names: Vec<&str> = rows.iter().filter_map(|row| row.split('\t').next()).collect();
+    let mut table = vec![(0, 0); hash::SLOTS];
+    let mut start = 0;
+    for same in names.chunk_by(|first, second| first == second) {
+        let free = hash::slots(same[0]).find(|slot| table[*slot] == (0, 0)).ok_or("the index of names is full")?;
+        table[free] = (start, start + same.len());
+        start += same.len();
+    }
+    Ok(table)
 }
 
 fn rows(path: &Path) -> Result<Vec<String>> {

@@ -75,6 +75,17 @@ fn each_file_is_judged_as_what_it_is_and_the_worst_decides_the_exit() {
 }
 
 #[test]
+fn many_files_are_reported_in_order() {
+    let sandbox = Sandbox::new();
+    let files: Vec<String> =
+        (0..100).map(|number| sandbox.write(&format!("f{number}"), format!("num.io.threads={number}"))).collect();
+    let output = Output::of(sandbox.command(&["check", "--format", "json"]).args(&files)).exits(1).text();
+    let results: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(results.iter().map(|result| result["file"].as_str().unwrap()).collect::<Vec<_>>(), files);
+    assert_eq!(results.iter().filter(|result| result["valid"] == false).count(), 1);
+}
+
+#[test]
 fn a_fix_goes_through_a_link_and_keeps_the_mode() {
     let sandbox = Sandbox::new();
     sandbox.write("real", "# Keep\r\nlog.retention.ms=30d\r\n");

@@ -92,7 +92,10 @@ impl<'a> Config<'a> {
 
     /// The entries that count, in order.
     pub fn entries(&self) -> impl Iterator<Item = &'a Entry> {
-        self.all.iter().filter(|entry| self.entry(&entry.key).is_some_and(|last| std::ptr::eq(last, *entry)))
+        let repeats = self.last.len() < self.all.len();
+        self.all
+            .iter()
+            .filter(move |entry| !repeats || self.entry(&entry.key).is_some_and(|last| std::ptr::eq(last, *entry)))
     }
 
     /// A key's value if it is known: from the document, else from the cluster, else the default of a complete file.

@@ -31,42 +31,64 @@ pub(crate) fn trim(text: &str) -> &str {
 
 /// The entries of a text, in order, repeated keys included.
 pub(crate) fn entries(text: &str) -> impl Iterator<Item = Entry> {
-    let mut characters = text.char_indices().peekable();
-    let mut line = Vec::new();
+    let mut cursor = Cursor { text, at: 0, has_returns: text.contains('\r') };
+    let mut line = Vec::with_capacity(128);
     std::iter::from_fn(move || {
-        let end = logical_line(&mut characters, &mut line)?.unwrap_or(text.len());
+        let end = logical_line(&mut cursor, &mut line)?;
         Some(split(&line, end))
     })
 }
 
-type Characters<'a> = std::iter::Peekable<std::str::CharIndices<'a>>;
+struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+    has_returns: bool,
+}
+
+impl Cursor<'_> {
+    fn rest(&self) -> &str {
+        &self.text[self.at..]
+    }
+
+    fn take(&mut self) -> Option<(usize, char)> {
+        let (at, character) = (self.at, self.rest().chars().next()?);
+        self.at += character.len_utf8();
+        Some((at, character))
+    }
+
+    /// Most of a typical file is comments, and a search for one character is much the quicker.
+    fn skip_to_line_end(&mut self) {
+        let length = if self.has_returns { self.rest().find(['\r', '\n']) } else { self.rest().find('\n') };
+        self.at += length.unwrap_or(self.rest().len());
+    }
+}
 
 fn is_blank(character: char) -> bool {
     matches!(character, ' ' | '\t' | '\x0C')
 }
 
 /// Reads the next line that is neither blank nor a comment, joined with its continuations.
-/// Returns the offset of the line ending that closed it, which the last line may lack.
-fn logical_line(characters: &mut Characters, line: &mut Vec<(usize, char)>) -> Option<Option<usize>> {
+/// Returns the offset at which it ends.
+fn logical_line(cursor: &mut Cursor, line: &mut Vec<(usize, char)>) -> Option<usize> {
     line.clear();
     let mut indenting = true;
     let mut escaping = false;
-    while let Some((at, character)) = characters.next() {
+    while let Some((at, character)) = cursor.take() {
         match character {
             _ if indenting && is_blank(character) => {}
-            '#' | '!' if line.is_empty() => {
-                while characters.next_if(|(_, next)| !matches!(next, '\r' | '\n')).is_some() {}
-            }
+            '#' | '!' if line.is_empty() => cursor.skip_to_line_end(),
             '\r' | '\n' if line.is_empty() => indenting = true,
             '\r' | '\n' if escaping => {
                 line.pop();
-                if characters.peek().is_none() {
-                    return Some(Some(at));
+                if cursor.rest().is_empty() {
+                    return Some(at);
                 }
-                characters.next_if(|(_, next)| character == '\r' && *next == '\n');
+                if character == '\r' && cursor.rest().starts_with('\n') {
+                    cursor.take();
+                }
                 (indenting, escaping) = (true, false);
             }
-            '\r' | '\n' => return Some(Some(at)),
+            '\r' | '\n' => return Some(at),
             _ => {
                 line.push((at, character));
                 (indenting, escaping) = (false, character == '\\' && !escaping);
@@ -79,7 +101,7 @@ fn logical_line(characters: &mut Characters, line: &mut Vec<(usize, char)>) -> O
     if escaping {
         line.pop();
     }
-    Some(None)
+    Some(cursor.at)
 }
 
 fn split(line: &[(usize, char)], end: usize) -> Entry {

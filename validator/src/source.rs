@@ -54,9 +54,13 @@ pub(crate) struct Place {
 impl Source {
     pub fn decode(bytes: &[u8]) -> Self {
         let text = decode(bytes);
-        let raw = text.as_bytes();
-        let ends_line = |at: &usize| raw[*at] == b'\n' || (raw[*at] == b'\r' && raw.get(at + 1) != Some(&b'\n'));
-        let line_starts = std::iter::once(0).chain((0..raw.len()).filter(ends_line).map(|at| at + 1)).collect();
+        let mut line_starts = vec![0];
+        line_starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
+        if text.contains('\r') {
+            line_starts
+                .extend(text.match_indices('\r').map(|(at, _)| at + 1).filter(|next| !text[*next..].starts_with('\n')));
+            line_starts.sort();
+        }
         Self { text, line_starts }
     }
 
@@ -94,6 +98,9 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
         // Half a unit at the end means that the file was cut; it must not vanish unseen.
         let units: Vec<u16> = body.chunks(2).map(|pair| pair.try_into().map_or(0xFFFD, unit)).collect();
         return String::from_utf16_lossy(&units);
+    }
+    if let Ok(text) = str::from_utf8(body) {
+        return text.to_owned();
     }
     let mut text = String::with_capacity(body.len());
     for line in byte_lines(body) {

@@ -3,7 +3,9 @@
 mod report;
 mod rewrite;
 
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use kafconf_validator::{self as validator, Finding, KafkaVersion, Options, Platform, Scope, Severity};
 
@@ -64,8 +66,8 @@ pub fn run(args: Args) -> Outcome {
     let mut exit = Exit::Fine;
     let mut files = Vec::new();
     // One unreadable file must not hide the findings in the others.
-    for path in &args.files {
-        match args.check_file(path) {
+    for result in args.check_files() {
+        match result {
             Ok(checked) => files.push(checked),
             Err(failure) => exit = exit.max(failure.report()),
         }
@@ -109,6 +111,21 @@ impl Args {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The results in the order of the files. Many files are shared out among the cores, unless they may be rewritten:
+    /// two names could be one file.
+    fn check_files(&self) -> Vec<Result<Checked, Failure>> {
+        const MANY: usize = 64;
+        let check = |paths: &[PathBuf]| paths.iter().map(|path| self.check_file(path)).collect::<Vec<_>>();
+        if self.fix || self.files.len() < MANY {
+            return check(&self.files);
+        }
+        let share = self.files.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
+        thread::scope(|scope| {
+            let workers: Vec<_> = self.files.chunks(share).map(|paths| scope.spawn(move || check(paths))).collect();
+            workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        })
     }
 
     fn check_file(&self, path: &Path) -> Result<Checked, Failure> {

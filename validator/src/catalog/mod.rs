@@ -2,10 +2,13 @@
 
 mod accepts;
 mod facts;
+mod hash;
 
 pub(crate) use accepts::{Accepts, Bounds};
 pub use facts::{acts_on_controller, has_effect, is_identity, is_secret};
 pub(crate) use facts::{only_controller_reads, successor};
+
+use std::ops::Range;
 
 use crate::Release;
 
@@ -114,8 +117,9 @@ pub fn keys(release: Release) -> impl Iterator<Item = &'static Key> + Clone {
 pub fn key(release: Release, name: &str) -> Option<&'static Key> {
     let rows = table(release).1;
     unprefixed(name).find_map(|name| {
-        let found = rows.binary_search_by_key(&name, |row| KEYS[usize::from(*row)].name).ok()?;
-        Some(&KEYS[usize::from(rows[found])])
+        let named = rows_named(name);
+        let row = usize::from(*rows.get(rows.partition_point(|row| usize::from(*row) < named.start))?);
+        named.contains(&row).then(|| &KEYS[row])
     })
 }
 
@@ -168,8 +172,12 @@ pub(crate) fn is_known(name: &str) -> bool {
 
 /// Every definition that a name has had.
 fn definitions(name: &str) -> &'static [Key] {
-    let rest = &KEYS[KEYS.partition_point(|key| key.name < name)..];
-    &rest[..rest.iter().take_while(|key| key.name == name).count()]
+    &KEYS[rows_named(name)]
+}
+
+fn rows_named(name: &str) -> Range<usize> {
+    let mut candidates = hash::slots(name).map(|slot| usize::from(INDEX[slot].0)..usize::from(INDEX[slot].1));
+    candidates.find(|rows| rows.is_empty() || KEYS[rows.start].name == name).unwrap_or_default()
 }
 
 /// A name, then what is left of it without a listener's prefix, then without a SASL mechanism's too.
@@ -183,6 +191,8 @@ pub(crate) fn unprefixed(name: &str) -> impl Iterator<Item = &str> {
 
 fn table(wanted: Release) -> &'static (Release, &'static [u16]) {
     let position = |release: Release| u32::from(release.major) * 100_000 + u32::from(release.minor);
-    let nearest = RELEASES.iter().min_by_key(|(release, _)| position(*release).abs_diff(position(wanted)));
+    let exact = RELEASES.iter().rfind(|(release, _)| *release == wanted);
+    let nearest =
+        exact.or_else(|| RELEASES.iter().min_by_key(|(release, _)| position(*release).abs_diff(position(wanted))));
     nearest.expect("the build embeds at least one catalog")
 }

@@ -38,6 +38,9 @@ pub(crate) fn silence(config: &Config, mut drafts: Vec<Draft>) -> Vec<Draft> {
 
 pub(crate) fn check(config: &Config) -> Vec<Draft> {
     const MOST: usize = 100;
+    if !config.source.text.contains("kafconf:") {
+        return Vec::new();
+    }
     let names = || rules().map(|rule| rule.name);
     let unknown = config.source.lines().filter_map(|(_, line)| {
         let name = allowed(&config.source.text[line.clone()]).filter(|name| names().all(|rule| rule != *name))?;

@@ -64,7 +64,12 @@ pub(super) fn check_key(config: &Config, entry: &Entry) -> Option<Draft> {
 
 /// The cause behind a value that is refused, or that is taken but cannot be meant.
 pub(super) fn check_value(config: &Config, entry: &Entry, key: &Key, refused: bool) -> Option<Draft> {
-    let (name, text) = (quote(&entry.key), entry.value());
+    let text = entry.value();
+    // Nearly every value is plain, and none of the searches below can find anything in it.
+    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".,:/@_-".contains(&byte)) {
+        return None;
+    }
+    let name = quote(&entry.key);
     // Mapping rules and passwords may hold anything.
     if key.kind == Kind::Password || key.name.ends_with(".rules") || key.name == "custom.advertised.listeners" {
         return None;

@@ -5,11 +5,13 @@
 #[path = "../e2e/support/mod.rs"]
 pub mod support;
 
+mod check;
 mod measure;
 mod plan_growth;
 mod rollouts;
 
-const SUITES: &[(&str, fn())] = &[("rollouts", rollouts::run), ("plan-growth", plan_growth::run)];
+const SUITES: &[(&str, fn())] =
+    &[("check", check::run), ("rollouts", rollouts::run), ("plan-growth", plan_growth::run)];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -1,0 +1,76 @@
+//! `kafconf check` against Kafka's own `KafkaConfig`, each as a whole process, and its growth with a document's size.
+//!
+//! The JVM is compiled beforehand, tuned for a quick start, and handed the files' bytes, while we read them from disk.
+
+use std::fs::File;
+use std::process::{Command, Stdio};
+
+use kafconf_validator::BUNDLED_KAFKA;
+
+use crate::measure::{Goal, in_turns, report, time};
+use crate::support::{Output, Sandbox};
+
+const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../validator/tools");
+const BROKER: &str = include_str!("../../validator/tests/files/broker.properties");
+const SETTINGS: &str = include_str!("../../examples/msk.properties");
+
+pub fn run() {
+    let sandbox = Sandbox::new();
+    let libs = Output::of(Command::new(format!("{TOOLS}/kafka-libs")).arg(BUNDLED_KAFKA)).ok().stdout;
+    let class_path = format!("{}/*:{}", libs.trim(), sandbox.path().display());
+    Output::of(
+        Command::new("javac").args(["-cp", &class_path, "-d"]).arg(sandbox.path()).arg(format!("{TOOLS}/Judge.java")),
+    )
+    .ok();
+
+    for (work, count, rounds, goal) in [("`check` of one file", 1, 9, 200.0), ("`check` of 5,000 files", 5000, 3, 20.0)]
+    {
+        let texts: Vec<String> = (0..count).map(|number| format!("{SETTINGS}{}", broker(number))).collect();
+        let files: Vec<String> = texts
+            .iter()
+            .enumerate()
+            .map(|(number, text)| sandbox.write(&format!("{number}.properties"), text))
+            .collect();
+        sandbox.write(
+            "hex",
+            texts
+                .iter()
+                .map(|text| text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>() + "\n")
+                .collect::<String>(),
+        );
+        let kafka = |_| {
+            let mut java = Command::new("java");
+            java.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=off"]);
+            java.args(["-cp", &class_path, "Judge", "config"]).stdin(File::open(sandbox.path().join("hex")).unwrap());
+            time(|| assert_eq!(java.output().unwrap().stdout, b"accepts\n".repeat(count)))
+        };
+        report(
+            work,
+            "`KafkaConfig` in one JVM",
+            &in_turns(rounds, "ms", |_| check(&sandbox, &files), kafka),
+            Goal::Faster(goal),
+        );
+    }
+
+    // Unknown keys cost the most, as each is held against every known name.
+    let document = |entries: usize| {
+        let text: String = (0..entries).map(|number| format!("log.retention.tier{number}.ms=1\n")).collect();
+        [sandbox.write(&format!("{entries}-entries"), text)]
+    };
+    let (large, usual) = (document(10_000), document(1000));
+    let samples = in_turns(5, "ms", |_| check(&sandbox, &large), |_| check(&sandbox, &usual));
+    report("`check` of 10,000 unknown keys", "1,000 of them", &samples, Goal::AtMost(10.0));
+}
+
+/// A broker's own lines, without those that the shared settings have too.
+fn broker(number: usize) -> String {
+    let own = BROKER.lines().filter(|line| !SETTINGS.contains(line.split('=').next().unwrap()));
+    own.map(|line| line.replace("11", &(11 + number).to_string()) + "\n").collect()
+}
+
+/// The milliseconds that it takes to check valid files and print their findings as JSON.
+fn check(sandbox: &Sandbox, files: &[String]) -> f64 {
+    let mut command = sandbox.command(&["check", "--platform", "kafka", "--format", "json"]);
+    command.args(files).stdout(Stdio::null()).stderr(Stdio::inherit());
+    time(|| assert!(command.status().unwrap().success()))
+}

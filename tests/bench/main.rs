@@ -2,16 +2,26 @@
 //!
 //! `tests/run --bench [SUITE]...` runs it. Nothing else should use the machine meanwhile.
 
+#[path = "../support/postgres.rs"]
+pub mod postgres;
 #[path = "../e2e/support/mod.rs"]
 pub mod support;
 
+mod api;
 mod check;
+mod load;
 mod measure;
 mod plan_growth;
 mod rollouts;
 
-const SUITES: &[(&str, fn())] =
-    &[("check", check::run), ("rollouts", rollouts::run), ("plan-growth", plan_growth::run)];
+const SUITES: &[(&str, fn())] = &[
+    ("check", check::run),
+    ("api", api::against_etcd),
+    ("agent", api::agent_memory),
+    ("growth", api::growth),
+    ("rollouts", rollouts::run),
+    ("plan-growth", plan_growth::run),
+];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -15,6 +15,8 @@ pub enum Goal {
     Faster(f64),
     /// Ours over theirs is at most this.
     AtMost(f64),
+    /// The figure is only reported, as theirs over ours.
+    None,
 }
 
 impl Samples {
@@ -66,6 +68,7 @@ pub fn report(work: &str, against: &str, (ours, theirs): &(Samples, Samples), go
     let ratio = ours.median() / theirs.median();
     let (shown, goal, met) = match goal {
         Goal::Faster(times) => (format!("{}× faster", rounded(1.0 / ratio)), format!("{times}×"), 1.0 / ratio >= times),
+        Goal::None => (format!("{}× faster", rounded(1.0 / ratio)), "none".to_owned(), true),
         Goal::AtMost(times) => (format!("{}×", rounded(ratio)), format!("≤ {times}×"), ratio <= times),
     };
     println!("| {work} | {ours} | {against} | {theirs} | {shown} | {goal}{} |", if met { "" } else { " **missed**" });

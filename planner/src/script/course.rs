@@ -76,7 +76,8 @@ impl Course {
                 .to_owned())
         } else if stepped && (setting.overrides() != Placement::default()) {
             Err("the nodes' files, start values and overrides are too far apart for Kafka to get there in steps, and \
-                 controllers take no override of their own. Set one value for all nodes in the revision instead"
+                 controllers take no override of their own. Restart the controllers one at a time so that all have \
+                 read the same file, or set one value for all nodes in the revision"
                 .to_owned())
         } else if !agentless.is_empty() {
             let nodes = crate::words::nodes(&agentless);

@@ -2,10 +2,10 @@
 //!
 //! `KAFCONF_SEED=N` runs one seed alone, and `N-M` a range. A failure prints its seed and a transcript.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use kafconf_planner::{Command, Depth, NodeId, Observation, OnFailure, RiskCode, RolloutState, survey};
+use kafconf_planner::{Blocker, Command, Depth, NodeId, Observation, OnFailure, RiskCode, RolloutState, survey};
 use kafconf_validator::Release;
 
 use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, KEYS, Life, NEVER_SYNCS, Service, Shape, settings};
@@ -40,7 +40,7 @@ fn a_share_of_the_seeds_keeps_every_invariant() {
 /// Rare stories: controllers that started with different thread counts, and one that fetches but answers nobody.
 #[test]
 fn seeds_that_once_failed_keep_every_invariant() {
-    [625, 3486].into_iter().for_each(|seed| sweep(seed..seed + 1));
+    [625, 3011, 3486, 4294, 7981].into_iter().for_each(|seed| sweep(seed..seed + 1));
 }
 
 #[test]
@@ -142,6 +142,7 @@ impl Story {
         self.service.options.max_parallel = rng.choice([1, 1, 2, 20]).unwrap();
         self.service.options.on_failure = if rng.u8(..5) == 0 { OnFailure::Pause } else { OnFailure::Rollback };
         self.calm_down();
+        self.align_controllers(text);
         let (before, was_whole) =
             (self.picture(), self.service.ledger.failed.is_empty() && !self.service.ledger.unfinished);
         let plan = self.service.plan(text);
@@ -189,6 +190,21 @@ impl Story {
             self.same_as(&before, "a rollback")?;
         }
         Ok(state)
+    }
+
+    /// The one refusal that a story may meet: controllers that started with different thread counts cannot be stepped
+    /// apart from the brokers. Its message says to restart them.
+    fn align_controllers(&mut self, text: &str) {
+        let controllers = || self.service.cluster.nodes.iter().filter(|node| !node.broker);
+        let counts: BTreeSet<_> =
+            controllers().map(|node| node.static_value(&node.started, "num.io.threads")).collect();
+        let asks = |blocker: &Blocker| blocker.message.contains("Restart the controllers");
+        if counts.len() > 1 && self.service.plan(text).blockers.iter().any(asks) {
+            for id in controllers().map(|node| node.id).collect::<Vec<_>>() {
+                self.service.cluster.start(id);
+            }
+            self.calm_down();
+        }
     }
 
     /// Makes one thing go wrong. True if that was the death of a node.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what building kafconf and running Kafka take, unless it is there: a C compiler, Rust, a JDK, Maven and curl.
+# Installs the system packages that the build, Kafka and the tests need, unless they are there.
 set -euo pipefail
 
 missing=()
@@ -8,6 +8,9 @@ need cc build-essential
 need javac default-jdk-headless
 need mvn maven
 need curl curl
+need jq jq
+need openssl openssl
+need script bsdutils
 need git git
 need python3 python3-venv
 if ((${#missing[@]})); then

@@ -8,7 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::progress::{Flight, Leg};
 use super::{Action, Outcome, Turn, wait};
 use crate::gate::{Closed, Gate};
-use crate::{Node, NodeId, PartitionId, Phase, Process, Stage, Step, StepKind, StepState, Waiting, order};
+use crate::order::Order;
+use crate::{Node, NodeId, PartitionId, Phase, Process, Stage, Step, StepKind, StepState, Waiting};
 
 /// How long an open gate's answer holds.
 const PERMISSION: SignedDuration = SignedDuration::from_secs(5);
@@ -28,8 +29,8 @@ impl Turn<'_> {
             steps[index..].iter().filter(is_peer).flat_map(|step| step.nodes.clone()).collect();
         let room = steps[index..].iter().take_while(is_peer).count();
         let first = !steps[..index].iter().any(|step| step.kind == StepKind::Restart && step.phase == phase);
-        let limit =
-            if first && !self.rollout.reverting { 1 } else { room.min(self.rollout.options.max_parallel as usize) };
+        let limit = if first && !self.rollout.reverting { 1 } else { room };
+        let order = Order::new(self.observation, self.rollout.options.max_parallel);
 
         let mut closed = None;
         let stopped = pool.iter().copied().filter(|id| self.observation.node(*id).is_some_and(Node::is_stopped));
@@ -40,7 +41,7 @@ impl Turn<'_> {
             return Outcome::Moved;
         }
         if wave.is_empty() {
-            wave = order::wave(self.observation, &pool, limit.max(1), |node, together| {
+            wave = order.wave(&pool, limit, |node, together| {
                 let verdict = if phase == Phase::Repair
                     || self.observation.is_up(node)
                     || self.progress.failed.contains(&node.id)
@@ -74,7 +75,7 @@ impl Turn<'_> {
             steps[place].wave = Some(number);
             if phase != Phase::Repair {
                 let canary = first && pool.len() > 1 && !self.rollout.reverting;
-                steps[place].reason = order::reason(self.observation, id, canary, wave.len()).to_owned();
+                steps[place].reason = order.reason(id, canary, wave.len()).to_owned();
             }
             self.permit(place, id);
         }

@@ -15,10 +15,10 @@ use kafconf_validator::Settings;
 use self::course::{Course, Round};
 use crate::goal::{Goal, Want};
 use crate::model::Model;
+use crate::order::Order;
 use crate::setting::Setting;
 use crate::{
-    Blocker, BlockerCode, Change, Edit, Method, NodeId, Observation, Phase, RolloutOptions, Step, StepKind, keys,
-    order, words,
+    Blocker, BlockerCode, Change, Edit, Method, NodeId, Observation, Phase, RolloutOptions, Step, StepKind, keys, words,
 };
 
 /// What shapes a script besides its goal.
@@ -182,14 +182,15 @@ impl<'a> Writer<'a> {
         let pool: BTreeSet<NodeId> = courses.iter().flat_map(needs).collect();
         // A live course has its own turn; here it only reaches the nodes that take no override.
         let by_file: Vec<_> = courses.extract_if(.., |(.., course)| !course.live).collect();
-        let waves = order::foresee(self.observation, pool, self.terms.options.max_parallel);
+        let order = Order::new(self.observation, if pool.is_empty() { 1 } else { self.terms.options.max_parallel });
+        let waves = order.foresee(pool);
         let last = waves.len().saturating_sub(1);
         for (number, nodes) in waves.into_iter().enumerate() {
             let wave = self.next_wave();
             for &node in &nodes {
                 let mut edits = self.move_files(node, &by_file);
                 edits.extend(self.move_files(node, &courses));
-                let reason = order::reason(self.observation, node, number == 0 && last > 0, nodes.len());
+                let reason = order.reason(node, number == 0 && last > 0, nodes.len());
                 self.push_restart(steps::restart(node, edits, phase, wave, "restart", reason));
             }
             if number == 0 && last > 0 {

@@ -37,10 +37,11 @@ fn tool(fleet: &Fleet, class: &str, args: &[&str]) -> f64 {
     time(|| _ = Output::of(&mut command).ok())
 }
 
+/// Both sides change the same key, and one for which Kafka does not restart its log cleaner.
 fn live_change(fleet: &Fleet) {
-    let ours = |round| apply(fleet, &format!("message.max.bytes={}", 2_000_000 + round));
+    let ours = |round| apply(fleet, &format!("log.roll.ms={}", 100_000_000 + round));
     let theirs = |round| {
-        let change = format!("log.cleaner.backoff.ms={}", 16_000 + round);
+        let change = format!("log.roll.ms={}", 200_000_000 + round);
         let args = ["--alter", "--entity-type", "brokers", "--entity-default", "--add-config", &change];
         tool(fleet, "kafka.admin.ConfigCommand", &args)
     };

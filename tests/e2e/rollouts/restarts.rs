@@ -44,9 +44,13 @@ fn service_and_agent_are_killed(fleet: &mut Fleet) {
 
     assert_eq!(starts(fleet), [2, 2, 2]);
     assert_everywhere(fleet, "auto.create.topics.enable", "false");
-    for partition in fleet.kafka().partitions(TOPIC) {
-        assert_eq!((partition.leader, partition.isr.len()), (partition.replicas[0], 3));
-    }
+    // The broker that answers may hear of the last election a moment later. Kafka's own rebalance takes far longer.
+    let restored = (0..100).any(|_| {
+        std::thread::sleep(Duration::from_millis(100));
+        let partitions = fleet.kafka().partitions(TOPIC);
+        partitions.iter().all(|partition| partition.leader == partition.replicas[0] && partition.isr.len() == 3)
+    });
+    assert!(restored, "the preferred leaders are not back: {:#}", rollout(fleet, &id)["events"]);
     let again = apply(fleet, "remote", "auto.create.topics.enable = FALSE\nnum.replica.fetchers=7", json!({}));
     assert_eq!(again["steps"], json!([]));
 }

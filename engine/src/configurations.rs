@@ -9,7 +9,7 @@ use kafconf_openapi::{
 use kafconf_registry::{Appended, Draft, Expect, Order, Reader, Revision};
 use kafconf_validator::{Options, Report, Validated, object, settings};
 
-use crate::input::{check_name, document_bytes, examine};
+use crate::input::{check_name, document_bytes, examine, validated};
 use crate::{Caller, Engine, Error, Result};
 
 /// What only the MSK door asks of a write.
@@ -98,11 +98,7 @@ impl Engine {
             document.platform.or(latest.map(|info| info.platform)).unwrap_or_default(),
             document.kafka_version.as_ref().or(latest.map(|info| &info.kafka_version)).cloned().unwrap_or_default(),
         );
-        examine(document, move |document| {
-            let bytes = document_bytes(document, &options)?;
-            kafconf_validator::validate(bytes, options.platform, options.kafka_version).map_err(Error::Invalid)
-        })
-        .await
+        validated(document, options).await
     }
 
     /// The revision with this number, or else the latest.

@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use kafconf_openapi::{Document, Properties, limits};
-use kafconf_validator::{MAX_BYTES, Options, object};
+use kafconf_validator::{MAX_BYTES, Options, Validated, object};
 
 use crate::{Error, Result, quote};
 
@@ -62,6 +62,15 @@ pub(crate) fn document_bytes(document: Document, options: &Options) -> Result<Ve
         return Err(Error::TooLarge(format!("a document is limited to 1 MiB, and this one has {size} bytes")));
     }
     Ok(bytes)
+}
+
+/// A document that may be stored for the platform and version of `options`, or else [`Error::Invalid`].
+pub(crate) async fn validated(document: Document, options: Options) -> Result<Validated> {
+    examine(document, move |document| {
+        let bytes = document_bytes(document, &options)?;
+        kafconf_validator::validate(bytes, options.platform, options.kafka_version).map_err(Error::Invalid)
+    })
+    .await
 }
 
 /// Runs `check` on a document: in place if that is quick, and otherwise where it holds up no other request.

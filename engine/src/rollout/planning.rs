@@ -6,7 +6,7 @@ use kafconf_registry::{ClusterRecord, Revision};
 use kafconf_validator::{Options, Validated};
 
 use super::backend::Planned;
-use crate::input::{check_name, check_text, document_bytes, examine};
+use crate::input::{check_name, check_text, validated};
 use crate::{Caller, Engine, Error, Result};
 
 const SOURCE_CHARS: usize = 256;
@@ -108,11 +108,7 @@ impl Engine {
             document.platform.unwrap_or(inherited.0),
             document.kafka_version.clone().unwrap_or(inherited.1),
         );
-        let validated = examine(document, move |document| {
-            let bytes = document_bytes(document, &options)?;
-            kafconf_validator::validate(bytes, options.platform, options.kafka_version).map_err(Error::Invalid)
-        })
-        .await?;
+        let validated = validated(document, options).await?;
         let (platform, kafka_version) = (validated.platform(), validated.kafka_version().clone());
         let target = Target { text: validated.bytes().to_vec(), platform, kafka_version };
         Ok(Aim::Unsaved(Box::new(validated), target))

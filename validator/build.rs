@@ -1,5 +1,5 @@
 //! Turns the generated catalogs into static tables, so that nothing is parsed when the program starts.
-//! Most keys are the same in every release, so each distinct row is stored once and a release is a list of row numbers.
+//! Most keys are the same in every release, so each distinct row is stored once, with a bit for each release that has it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -24,18 +24,21 @@ fn main() -> Result<()> {
     }
 
     // A tab sorts before any character of a name, so sorted rows are sorted by name.
-    let distinct: Vec<&String> = releases.values().flatten().collect::<BTreeSet<_>>().into_iter().collect();
-    let mut code = String::from("static KEYS: &[Key] = &[\n");
-    for row in &distinct {
-        writeln!(code, "{},", key(row)?)?;
+    let mut distinct: BTreeMap<&String, u64> = BTreeMap::new();
+    for (place, rows) in (0..).zip(releases.values()) {
+        let bit = 1_u64.checked_shl(place).ok_or("a key has bits for only 64 releases")?;
+        rows.iter().for_each(|row| *distinct.entry(row).or_default() |= bit);
     }
-    code.push_str("];\nstatic RELEASES: &[(Release, &[u16])] = &[\n");
-    for ((major, minor), rows) in &releases {
-        let numbers: BTreeSet<usize> = rows.iter().filter_map(|row| distinct.binary_search(&row).ok()).collect();
-        writeln!(code, "(Release::new({major}, {minor}), &{:?}),", Vec::from_iter(numbers))?;
+    let mut code = String::from("static KEYS: &[Key] = &[\n");
+    for (row, releases) in &distinct {
+        writeln!(code, "{},", key(row, *releases)?)?;
+    }
+    code.push_str("];\nstatic RELEASES: &[Release] = &[\n");
+    for (major, minor) in releases.keys() {
+        writeln!(code, "Release::new({major}, {minor}),")?;
     }
     code.push_str("];\n");
-    writeln!(code, "static INDEX: &[(u16, u16)] = &{:?};", index(&distinct)?)?;
+    writeln!(code, "static INDEX: &[(u16, u16)] = &{:?};", index(distinct.into_keys())?)?;
     for (table, file) in [("FOREIGN", "catalog/foreign.tsv"), ("SUMMARIES", "catalog/summaries.tsv")] {
         let rows = rows(Path::new(file))?;
         let pairs: BTreeSet<(&str, &str)> = rows.iter().filter_map(|row| row.split_once('\t')).collect();
@@ -46,8 +49,8 @@ fn main() -> Result<()> {
 }
 
 /// A hash table with the range of rows of each name. An empty range is a free slot.
-fn index(rows: &[&String]) -> Result<Vec<(usize, usize)>> {
-    let names: Vec<&str> = rows.iter().filter_map(|row| row.split('\t').next()).collect();
+fn index<'a>(rows: impl Iterator<Item = &'a String>) -> Result<Vec<(usize, usize)>> {
+    let names: Vec<&str> = rows.filter_map(|row| row.split('\t').next()).collect();
     let mut table = vec![(0, 0); hash::SLOTS];
     let mut start = 0;
     for same in names.chunk_by(|first, second| first == second) {
@@ -62,7 +65,7 @@ fn rows(path: &Path) -> Result<Vec<String>> {
     Ok(fs::read_to_string(path)?.lines().filter(|line| !line.starts_with('#')).map(String::from).collect())
 }
 
-fn key(row: &str) -> Result<String> {
+fn key(row: &str, releases: u64) -> Result<String> {
     let [name, kind, default, update, accepts, flags, topic, topic_accepts] = row.split('\t').collect::<Vec<_>>()[..]
     else {
         return Err(format!("a catalog row needs eight cells: {row}").into());
@@ -78,9 +81,34 @@ fn key(row: &str) -> Result<String> {
     let default = Some(default).filter(|default| !required && *default != "(null)");
     let topic = Some(topic).filter(|topic| *topic != "-");
     let (internal, deprecated) = (flags.contains("internal"), flags.contains("deprecated"));
+    let (accepts, topic_accepts) = (validator(accepts)?, validator(topic_accepts)?);
     Ok(format!(
         "Key {{ name: {name:?}, kind: Kind::{kind}, default: {default:?}, update: Update::{update}, \
-         required: {required}, internal: {internal}, deprecated: {deprecated}, accepts: {accepts:?}, \
-         topic: {topic:?}, topic_accepts: {topic_accepts:?} }}"
+         required: {required}, internal: {internal}, deprecated: {deprecated}, accepts: &Accepts::{accepts}, \
+         topic: {topic:?}, topic_accepts: &Accepts::{topic_accepts}, releases: {releases} }}"
     ))
+}
+
+/// The variant of `Accepts` that a cell describes.
+fn validator(cell: &str) -> Result<String> {
+    let number = |text: &str| text.parse::<f64>().ok();
+    Ok(match cell.split(' ').collect::<Vec<_>>()[..] {
+        ["-"] => "Anything".to_owned(),
+        ["range", min, max, ref also @ ..] => {
+            let (min, max, also) = (number(min), number(max), also.first().copied().and_then(number));
+            format!("Range(Bounds {{ min: {min:?}, max: {max:?}, also: {also:?} }})")
+        }
+        ["one-of", words] => format!("OneOf {{ words: {words:?}, any_case: false }}"),
+        ["one-of-any-case", words] => format!("OneOf {{ words: {words:?}, any_case: true }}"),
+        ["list", words, ref flags @ ..] => {
+            let words = Some(words).filter(|words| *words != "*");
+            let (non_empty, no_blanks) = (flags.contains(&"non-empty"), flags.contains(&"no-blanks"));
+            format!("List {{ words: {words:?}, non_empty: {non_empty}, no_blanks: {no_blanks} }}")
+        }
+        ["non-empty"] => "NonEmpty".to_owned(),
+        ["voters"] => "Voters".to_owned(),
+        ["addresses"] => "Addresses".to_owned(),
+        ["protocol-version", versions] => format!("ProtocolVersion {{ versions: {versions:?} }}"),
+        _ => return Err(format!("unknown validator {cell}").into()),
+    })
 }

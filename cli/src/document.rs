@@ -34,7 +34,7 @@ impl FromStr for RevisionName {
     }
 }
 
-/// Whose rules a new revision must meet.
+// Whose rules a new revision must meet.
 #[derive(Debug, clap::Args)]
 pub struct Rules {
     /// Whose rules apply: msk, msk-express or kafka [default: as in the revision before]
@@ -107,7 +107,8 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
 pub fn read_past_limit(path: &Path) -> Result<Vec<u8>, Failure> {
     let source: io::Result<Box<dyn Read>> =
         if path == "-" { Ok(Box::new(io::stdin())) } else { File::open(path).map(|file| Box::new(file) as _) };
-    let mut bytes = Vec::new();
+    // Room for a usual file, so that one read takes it all.
+    let mut bytes = Vec::with_capacity(4096);
     (source.and_then(|source| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)))
         .map_err(|error| Failure::unreadable(path, &error))?;
     Ok(bytes)

@@ -49,48 +49,28 @@ impl Report {
 
 /// Finds every problem of a document in one pass.
 pub fn check(bytes: &[u8], options: &Options) -> Report {
-    let document = Document::read(bytes);
-    let (config, drafts) = document.examine(options);
-    report(&config, drafts)
-}
-
-/// Checks a document, and adds what another version would refuse, ignore or give a new default.
-pub fn check_upgrade(bytes: &[u8], options: &Options, to: &KafkaVersion) -> Report {
-    let document = Document::read(bytes);
-    let (config, mut drafts) = document.examine(options);
-    let options_there = Options { kafka_version: to.clone(), mode: None, ..options.clone() };
-    let (config_there, drafts_there) = document.examine(&options_there);
-    drafts.extend(rules::upgrade::compare(&config, &drafts, &config_there, drafts_there));
-    report(&config, drafts)
+    Parsed::read(bytes).check(options)
 }
 
 /// What is wrong between the files of one cluster's nodes, given with their names: a report for each, in order.
 /// What is wrong with a file by itself is left to [`check`].
 pub fn check_cluster(files: &[(&str, &[u8])], options: &Options) -> Vec<Report> {
-    let documents: Vec<Document> = files.iter().map(|(_, bytes)| Document::read(bytes)).collect();
+    let documents: Vec<Parsed> = files.iter().map(|(_, bytes)| Parsed::read(bytes)).collect();
     let nodes: Vec<(&str, Config)> =
         files.iter().zip(&documents).map(|((name, _), document)| (*name, document.examine(options).0)).collect();
     let across = rules::cluster::compare(&nodes).into_iter().zip(&nodes);
     across.map(|(drafts, (_, config))| finish(config, rules::allow::silence(config, drafts))).collect()
 }
 
-/// Whether a document is one node's complete file, going by whether it states a mode.
-pub fn is_node_file(bytes: &[u8]) -> bool {
-    Document::read(bytes)
-        .entries
-        .iter()
-        .any(|entry| matches!(entry.key.as_str(), "process.roles" | "zookeeper.connect"))
-}
-
 /// A parsed document, or an empty one in place of a document that is past a limit.
-pub(crate) struct Document<'a> {
+pub struct Parsed<'a> {
     bytes: &'a [u8],
-    pub source: Source,
+    pub(crate) source: Source,
     entries: Vec<Entry>,
     past_limit: Option<&'static str>,
 }
 
-impl<'a> Document<'a> {
+impl<'a> Parsed<'a> {
     pub fn read(bytes: &'a [u8]) -> Self {
         let past =
             |limit| Self { bytes: &[], source: Source::decode(&[]), entries: Vec::new(), past_limit: Some(limit) };
@@ -105,14 +85,34 @@ impl<'a> Document<'a> {
         Self { bytes, source, entries, past_limit: None }
     }
 
+    /// Whether it is one node's complete file, going by whether it states a mode.
+    pub fn is_node_file(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(entry.key.as_str(), "process.roles" | "zookeeper.connect"))
+    }
+
+    /// Finds every problem in one pass.
+    pub fn check(&self, options: &Options) -> Report {
+        let (config, drafts) = self.examine(options);
+        report(&config, drafts)
+    }
+
+    /// Checks it, and adds what another version would refuse, ignore or give a new default.
+    pub fn check_upgrade(&self, options: &Options, to: &KafkaVersion) -> Report {
+        let (config, mut drafts) = self.examine(options);
+        let options_there = Options { kafka_version: to.clone(), mode: None, ..options.clone() };
+        let (config_there, drafts_there) = self.examine(&options_there);
+        drafts.extend(rules::upgrade::compare(&config, &drafts, &config_there, drafts_there));
+        report(&config, drafts)
+    }
+
     /// Whether it is within the limits, and in no other format.
-    pub fn is_properties(&self) -> bool {
+    pub(crate) fn is_properties(&self) -> bool {
         let options = Options::default();
         self.past_limit.is_none()
             && rules::check_kind(&Config::new(&options, self.bytes, &self.source, &self.entries)).is_none()
     }
 
-    pub fn examine(&'a self, options: &'a Options) -> (Config<'a>, Vec<Draft>) {
+    pub(crate) fn examine(&'a self, options: &'a Options) -> (Config<'a>, Vec<Draft>) {
         let mut config = Config::new(options, self.bytes, &self.source, &self.entries);
         let drafts = self.past_limit.map_or_else(|| rules::run(&mut config), |limit| vec![rules::too_large(limit)]);
         (config, drafts)

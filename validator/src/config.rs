@@ -1,7 +1,8 @@
 //! A parsed document as the rules see it.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::parser::{Entry, trim};
 use crate::source::Source;
@@ -69,7 +70,7 @@ impl<'a> Config<'a> {
             (false, false) => None,
         };
         let providers = items("config.providers").collect();
-        Self { options, bytes, source, all, release, mode, unknowable: HashSet::new(), providers, last, role }
+        Self { options, bytes, source, all, release, mode, unknowable: HashSet::default(), providers, last, role }
     }
 
     pub fn is_node(&self) -> bool {
@@ -125,8 +126,10 @@ impl<'a> Config<'a> {
     pub fn assumed_int(&self, key: &str) -> Option<Setting<'a, i64>> {
         let synonyms = value::synonyms(key);
         let written = synonyms.iter().find(|key| self.entry(key).is_some());
-        let chosen = written.or_else(|| synonyms.iter().find(|key| self.assumed(key).is_some()));
-        let setting = self.assumed(chosen.copied().unwrap_or(key))?;
+        let setting = match written {
+            Some(written) => self.assumed(written),
+            None => synonyms.iter().find_map(|key| self.assumed(key)).or_else(|| self.assumed(key)),
+        }?;
         Some(setting.with(value::in_main_unit(setting.key, setting.value.parse().ok()?)))
     }
 

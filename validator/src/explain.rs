@@ -63,7 +63,7 @@ pub fn explain_key(release: Release, name: &str) -> Option<KeyExplanation> {
     let modes: Vec<Mode> =
         Mode::ALL.iter().copied().filter(|mode| catalog::has_effect(defined_in, *mode, key.name)).collect();
     let on_platform = |platform: &Platform| {
-        let accepts = msk::bounds(*platform, key.name).map_or(key.accepts(), Accepts::Range);
+        let accepts = msk::bounds(*platform, key.name).map_or(*key.accepts, Accepts::Range);
         OnPlatform {
             platform: *platform,
             allowed: msk::allows(*platform, key.name),

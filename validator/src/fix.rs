@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::check::Document;
+use crate::check::Parsed;
 use crate::finding::{Draft, Span};
 use crate::source::{Encoding, byte_lines};
 use crate::{Finding, Options, Scope, catalog, rules};
@@ -23,7 +23,7 @@ pub struct Fixed {
 pub fn fix(bytes: &[u8], options: &Options) -> Fixed {
     let mut fixed = Fixed { bytes: bytes.to_vec(), findings: Vec::new() };
     for _ in 0..MOST_PASSES {
-        let document = Document::read(&fixed.bytes);
+        let document = Parsed::read(&fixed.bytes);
         let (config, drafts) = document.examine(options);
         let mut drafts = rules::allow::silence(&config, drafts);
         drafts.retain(|draft| !draft.edits.is_empty());

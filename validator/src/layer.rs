@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::Finding;
-use crate::check::Document;
+use crate::check::Parsed;
 use crate::parser::{Entry, entries};
 use crate::rules::allow;
 use crate::source::{Encoding, Source};
@@ -33,7 +33,7 @@ impl Layered {
 /// in whatever unit.
 pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
     // A file that is past a limit or in another format is handed on whole, for the check to refuse.
-    let alone = files.iter().position(|file| files.len() == 1 || !Document::read(file.as_ref()).is_properties());
+    let alone = files.iter().position(|file| files.len() == 1 || !Parsed::read(file.as_ref()).is_properties());
     if let Some(index) = alone {
         let origins = if index == 0 { Vec::new() } else { vec![(index, 1)] };
         return Layered { bytes: files[index].as_ref().to_vec(), origins };

@@ -26,9 +26,7 @@ mod source;
 pub mod value;
 mod version;
 
-pub use check::{
-    MAX_BYTES, MAX_ENTRIES, Options, Report, Validated, check, check_cluster, check_upgrade, is_node_file, validate,
-};
+pub use check::{MAX_BYTES, MAX_ENTRIES, Options, Parsed, Report, Validated, check, check_cluster, validate};
 pub use diff::{Difference, Effect, diff};
 pub use document::{java_properties, overlay, render, settings, text};
 pub use draw::{draw, redact};

@@ -114,7 +114,7 @@ fn property(platform: Platform, key: &Key) -> Value {
         }
         Kind::Class | Kind::Password => json!({"type": ["string", "null"]}),
     };
-    let kafka_bounds = match key.accepts() {
+    let kafka_bounds = match *key.accepts {
         Accepts::Range(bounds) => Some(bounds),
         Accepts::List { words: Some(words), .. } => {
             schema["items"] = json!({"enum": words.split(',').collect::<Vec<_>>()});

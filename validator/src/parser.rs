@@ -1,6 +1,9 @@
 //! Java's `Properties.load`, keeping where each key and value stands.
 
+use std::borrow::Cow;
+
 use crate::finding::Span;
+use crate::source::line_spans;
 
 /// One `key=value`, which may be continued over several lines.
 #[derive(Debug, Clone)]
@@ -26,124 +29,88 @@ impl Entry {
 
 /// Java's `String.trim`, which Kafka applies to values.
 pub(crate) fn trim(text: &str) -> &str {
-    text.trim_matches(|character| character <= ' ')
+    let start = text.bytes().position(|byte| byte > b' ').unwrap_or(text.len());
+    &text[start..text.bytes().rposition(|byte| byte > b' ').map_or(start, |last| last + 1)]
 }
 
 /// The entries of a text, in order, repeated keys included.
 pub(crate) fn entries(text: &str) -> impl Iterator<Item = Entry> {
-    let mut cursor = Cursor { text, at: 0, has_returns: text.contains('\r') };
-    let mut line = Vec::with_capacity(128);
+    let mut lines = line_spans(text);
+    let mut pieces = Vec::new();
     std::iter::from_fn(move || {
-        let end = logical_line(&mut cursor, &mut line)?;
-        Some(split(&line, end))
+        let end = logical_line(text, &mut lines, &mut pieces)?;
+        Some(split(text, &pieces, end))
     })
 }
 
-struct Cursor<'a> {
-    text: &'a str,
-    at: usize,
-    has_returns: bool,
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\x0C')
 }
 
-impl Cursor<'_> {
-    fn rest(&self) -> &str {
-        &self.text[self.at..]
-    }
-
-    fn take(&mut self) -> Option<(usize, char)> {
-        let (at, character) = (self.at, self.rest().chars().next()?);
-        self.at += character.len_utf8();
-        Some((at, character))
-    }
-
-    /// Most of a typical file is comments, and a search for one character is much the quicker.
-    fn skip_to_line_end(&mut self) {
-        let length = if self.has_returns { self.rest().find(['\r', '\n']) } else { self.rest().find('\n') };
-        self.at += length.unwrap_or(self.rest().len());
-    }
+/// The offset of the first byte from `start` on that is no blank.
+fn skip_blanks(text: &str, start: usize) -> usize {
+    start + text[start..].bytes().take_while(|byte| is_blank(*byte)).count()
 }
 
-fn is_blank(character: char) -> bool {
-    matches!(character, ' ' | '\t' | '\x0C')
-}
-
-/// Reads the next line that is neither blank nor a comment, joined with its continuations.
+/// Finds the pieces of the next line that is neither blank nor a comment: one, and another for each continuation.
 /// Returns the offset at which it ends.
-fn logical_line(cursor: &mut Cursor, line: &mut Vec<(usize, char)>) -> Option<usize> {
-    line.clear();
-    let mut indenting = true;
-    let mut escaping = false;
-    while let Some((at, character)) = cursor.take() {
-        match character {
-            _ if indenting && is_blank(character) => {}
-            '#' | '!' if line.is_empty() => cursor.skip_to_line_end(),
-            '\r' | '\n' if line.is_empty() => indenting = true,
-            '\r' | '\n' if escaping => {
-                line.pop();
-                if cursor.rest().is_empty() {
-                    return Some(at);
-                }
-                if character == '\r' && cursor.rest().starts_with('\n') {
-                    cursor.take();
-                }
-                (indenting, escaping) = (true, false);
-            }
-            '\r' | '\n' => return Some(at),
-            _ => {
-                line.push((at, character));
-                (indenting, escaping) = (false, character == '\\' && !escaping);
-            }
+fn logical_line(text: &str, lines: &mut impl Iterator<Item = Span>, pieces: &mut Vec<Span>) -> Option<usize> {
+    pieces.clear();
+    for Span { start, end } in lines {
+        let start = skip_blanks(text, start);
+        let line = &text.as_bytes()[start..end];
+        if pieces.is_empty() && matches!(line, [] | [b'#' | b'!', ..]) {
+            continue;
+        }
+        let continuation = line.iter().rev().take_while(|byte| **byte == b'\\').count() % 2;
+        pieces.extend(Some(start..end - continuation).filter(|piece| !piece.is_empty()));
+        // Java ends the line here too if only one character of the file is left.
+        if continuation == 0 || end + 1 >= text.len() {
+            return Some(end);
         }
     }
-    if line.is_empty() {
-        return None;
-    }
-    if escaping {
-        line.pop();
-    }
-    Some(cursor.at)
+    None
 }
 
-fn split(line: &[(usize, char)], end: usize) -> Entry {
+fn split(text: &str, pieces: &[Span], end: usize) -> Entry {
+    let line: Cow<str> = match pieces {
+        [whole] => text[whole.clone()].into(),
+        _ => pieces.iter().map(|piece| &text[piece.clone()]).collect(),
+    };
     let mut escaping = false;
-    let ends_key = |(_, character): &(usize, char)| {
-        let ends = !escaping && (matches!(character, '=' | ':') || is_blank(*character));
-        escaping = *character == '\\' && !escaping;
+    let ends_key = |byte: u8| {
+        let ends = !escaping && (matches!(byte, b'=' | b':') || is_blank(byte));
+        escaping = byte == b'\\' && !escaping;
         ends
     };
-    let (key, rest) = line.split_at(line.iter().position(ends_key).unwrap_or(line.len()));
-    let value = match skip_blanks(rest) {
-        [(_, '=' | ':'), value @ ..] => skip_blanks(value),
-        value => value,
-    };
-    let visible = value.iter().rposition(|(_, character)| !is_blank(*character)).map_or(0, |last| last + 1);
+    let key_end = line.bytes().position(ends_key).unwrap_or(line.len());
+    let separator = skip_blanks(&line, key_end);
+    let value_start = skip_blanks(&line, separator + usize::from(line[separator..].starts_with(['=', ':'])));
+    let value_end = line.bytes().rposition(|byte| !is_blank(byte)).map_or(0, |last| last + 1);
 
-    let start = line.first().map_or(end, |(at, _)| *at);
+    let start = pieces.first().map_or(end, |piece| piece.start);
     let mut bad_escape = false;
     Entry {
-        key: unescape(key, &mut bad_escape),
-        raw: unescape(value, &mut bad_escape),
-        key_span: span_of(key).unwrap_or(start..start),
-        value_span: span_of(&value[..visible]).unwrap_or(end..end),
+        key: unescape(&line[..key_end], &mut bad_escape),
+        raw: unescape(&line[value_start..], &mut bad_escape),
+        key_span: span_of(pieces, 0..key_end).unwrap_or(start..start),
+        value_span: span_of(pieces, value_start..value_end).unwrap_or(end..end),
         span: start..end,
         bad_escape,
     }
 }
 
-fn skip_blanks(part: &[(usize, char)]) -> &[(usize, char)] {
-    &part[part.iter().take_while(|(_, character)| is_blank(*character)).count()..]
+/// Where a part of the joined pieces stands in the text, unless it is empty.
+fn span_of(pieces: &[Span], part: Span) -> Option<Span> {
+    let in_text = |offset: usize| pieces.iter().cloned().flatten().nth(offset);
+    if part.is_empty() { None } else { Some(in_text(part.start)?..in_text(part.end - 1)? + 1) }
 }
 
-fn span_of(part: &[(usize, char)]) -> Option<Span> {
-    let (last_at, last) = part.last()?;
-    Some(part.first()?.0..last_at + last.len_utf8())
-}
-
-fn unescape(part: &[(usize, char)], bad_escape: &mut bool) -> String {
-    let mut characters = part.iter().map(|(_, character)| *character);
-    if characters.clone().all(|character| character != '\\') {
-        return characters.collect();
+fn unescape(part: &str, bad_escape: &mut bool) -> String {
+    if memchr::memchr(b'\\', part.as_bytes()).is_none() {
+        return part.to_owned();
     }
+    let mut characters = part.chars();
     // UTF-16, because two `\u` escapes may form one character.
     let mut units = Vec::with_capacity(part.len());
     while let Some(mut character) = characters.next() {

@@ -40,7 +40,7 @@ impl Encoding {
 /// Decoded text that knows its lines. A line ends at LF, CR or CRLF, as it does for Java.
 pub(crate) struct Source {
     pub text: String,
-    line_starts: Vec<usize>,
+    lines: Vec<Span>,
 }
 
 /// Where a span begins, and where it ends on that line. All count from 1.
@@ -54,31 +54,22 @@ pub(crate) struct Place {
 impl Source {
     pub fn decode(bytes: &[u8]) -> Self {
         let text = decode(bytes);
-        let mut line_starts = vec![0];
-        line_starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
-        if text.contains('\r') {
-            line_starts
-                .extend(text.match_indices('\r').map(|(at, _)| at + 1).filter(|next| !text[*next..].starts_with('\n')));
-            line_starts.sort();
-        }
-        Self { text, line_starts }
+        Self { lines: line_spans(&text).collect(), text }
     }
 
     /// The number of the line that holds this offset.
     pub fn line_of(&self, offset: usize) -> u32 {
-        self.line_starts.partition_point(|start| *start <= offset) as u32
+        self.lines.partition_point(|line| line.start <= offset) as u32
     }
 
     /// A line without its ending.
     pub fn line(&self, number: u32) -> Option<Span> {
-        let start = *self.line_starts.get((number as usize).checked_sub(1)?)?;
-        let next = self.line_starts.get(number as usize).copied().unwrap_or(self.text.len());
-        Some(start..start + self.text[start..next].trim_end_matches(['\r', '\n']).len())
+        self.lines.get((number as usize).checked_sub(1)?).cloned()
     }
 
     /// Every line's number and span.
     pub fn lines(&self) -> impl Iterator<Item = (u32, Span)> {
-        (1..).map_while(|number| Some((number, self.line(number)?)))
+        (1..).zip(self.lines.iter().cloned())
     }
 
     pub fn place(&self, span: &Span) -> Place {
@@ -110,6 +101,17 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
         }
     }
     text
+}
+
+/// The lines of a text without their endings. After the last ending comes one more line, which may be empty.
+pub(crate) fn line_spans(text: &str) -> impl Iterator<Item = Span> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (start, rest) = (next, text.as_bytes().get(next..)?);
+        let length = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        next += length + if rest[length..].starts_with(b"\r\n") { 2 } else { 1 };
+        Some(start..start + length)
+    })
 }
 
 /// The pieces that are decoded one by one, each with the CR or LF that ends it.

@@ -38,14 +38,14 @@ pub fn canonical(release: Release, key: &str, value: &str) -> String {
         Kind::Boolean => boolean(value).map(|flag| flag.to_string()),
         Kind::List => {
             let mut items: Vec<&str> = items(value).collect();
-            if matches!(definition.accepts(), Accepts::List { words: Some(_), .. }) {
+            if matches!(*definition.accepts, Accepts::List { words: Some(_), .. }) {
                 items.sort_unstable();
                 items.dedup();
             }
             Some(items.join(","))
         }
         Kind::String | Kind::Class | Kind::Password => {
-            matches!(definition.accepts(), Accepts::OneOf { any_case: true, .. }).then(|| value.to_ascii_lowercase())
+            matches!(*definition.accepts, Accepts::OneOf { any_case: true, .. }).then(|| value.to_ascii_lowercase())
         }
     };
     parsed.unwrap_or_else(|| value.to_owned())
@@ -128,10 +128,14 @@ pub(crate) fn size(bytes: i64) -> String {
 
 pub(crate) fn in_main_unit(key: &str, number: i64) -> i64 {
     let main = main_key(key);
-    match Unit::of(key) {
-        _ if number < 0 && matches!(main, "log.retention.ms" | "log.retention.bytes") => -1,
-        Some(Unit::Time(millis)) if main != key => number.saturating_mul(millis),
-        _ => number,
+    if number < 0 && matches!(main, "log.retention.ms" | "log.retention.bytes") {
+        -1
+    } else if main != key
+        && let Some(Unit::Time(millis)) = Unit::of(key)
+    {
+        number.saturating_mul(millis)
+    } else {
+        number
     }
 }
 
@@ -159,7 +163,8 @@ pub(crate) fn items(value: &str) -> impl Iterator<Item = &str> + Clone {
 /// The provider's name in each of a value's config provider references, `${provider:[path:]key}`.
 /// The shell's `${NAME:-default}` is none.
 pub(crate) fn providers(value: &str) -> impl Iterator<Item = &str> {
-    value.split("${").skip(1).filter_map(|rest| {
+    // Setting up the search costs more than a look for its first character.
+    value.contains('$').then(|| value.split("${").skip(1)).into_iter().flatten().filter_map(|rest| {
         let (provider, place) = rest.split_once('}')?.0.split_once(':')?;
         let is_name = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
         (!provider.is_empty() && provider.chars().all(is_name) && !place.starts_with(['-', '=', '?', '+']))

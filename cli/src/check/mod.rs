@@ -1,22 +1,18 @@
 //! `kafconf check`: the linter. It needs no service, no Java and no network.
 
+mod parallel;
 mod report;
 mod rewrite;
 
-use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use kafconf_validator::{self as validator, Finding, KafkaVersion, Options, Platform, Scope, Severity};
+use kafconf_validator::{self as validator, Finding, KafkaVersion, Options, Parsed, Platform, Scope, Severity};
 
 use self::report::Format;
 use crate::document;
 use crate::failure::{Exit, Failure, Outcome};
 
-/// Find mistakes in broker properties, offline.
-///
-/// Without flags, a file that sets process.roles or zookeeper.connect is checked as one node's complete file on
-/// Apache Kafka, and any other as shared settings on MSK.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The files, each checked by itself; - is standard input
@@ -61,29 +57,37 @@ struct Checked {
     fixed: Vec<Finding>,
 }
 
-pub fn run(args: Args) -> Outcome {
-    args.check_usage()?;
-    let mut exit = Exit::Fine;
-    let mut files = Vec::new();
-    // One unreadable file must not hide the findings in the others.
-    for result in args.check_files() {
-        match result {
-            Ok(checked) => files.push(checked),
-            Err(failure) => exit = exit.max(failure.report()),
-        }
-    }
-    if args.cluster {
-        compare(&mut files);
-    }
-    report::print(&files, &args);
+/// What is to be said about some files.
+struct Verdict {
+    /// One unreadable file must not hide the findings in the others.
+    unreadable: Vec<Failure>,
+    report: String,
+    failed: bool,
+}
 
-    let fails = |finding: &Finding| match finding.severity {
-        Severity::Error => true,
-        Severity::Warning => args.deny_warnings,
-        Severity::Note => false,
+pub fn run(args: Args) -> Outcome {
+    const BATCH: usize = 32;
+    args.check_usage()?;
+    let batches: Vec<&[PathBuf]> = args.files.chunks(BATCH).collect();
+    // Files that may be rewritten go one by one, as two names could be one file.
+    let threads =
+        if args.fix || batches.len() == 1 { 1 } else { thread::available_parallelism().map_or(1, usize::from) };
+    let check = |paths: &&[PathBuf]| paths.iter().map(|path| args.check_file(path)).collect::<Vec<_>>();
+
+    let mut exit = Exit::Fine;
+    let mut print = |verdict: Verdict| {
+        exit = verdict.unreadable.iter().map(Failure::report).fold(exit, Exit::max);
+        exit = exit.max(if verdict.failed { Exit::Refused } else { Exit::Fine });
+        report::print(&verdict.report, args.format);
     };
-    let failed = files.iter().flat_map(|file| &file.findings).any(fails);
-    Ok(exit.max(if failed { Exit::Refused } else { Exit::Fine }))
+    if args.cluster || args.format == Format::Sarif {
+        let mut results = Vec::new();
+        parallel::in_order(&batches, threads, check, |batch| results.extend(batch));
+        print(args.judge(results));
+    } else {
+        parallel::in_order(&batches, threads, |paths| args.judge(check(paths)), print);
+    }
+    Ok(exit)
 }
 
 impl Args {
@@ -113,43 +117,45 @@ impl Args {
         }
     }
 
-    /// The results in the order of the files. Many files are shared out among the cores, unless they may be rewritten:
-    /// two names could be one file.
-    fn check_files(&self) -> Vec<Result<Checked, Failure>> {
-        const MANY: usize = 64;
-        let check = |paths: &[PathBuf]| paths.iter().map(|path| self.check_file(path)).collect::<Vec<_>>();
-        if self.fix || self.files.len() < MANY {
-            return check(&self.files);
+    fn judge(&self, results: Vec<Result<Checked, Failure>>) -> Verdict {
+        let mut unreadable = Vec::new();
+        let mut files: Vec<_> =
+            results.into_iter().filter_map(|result| result.map_err(|failure| unreadable.push(failure)).ok()).collect();
+        if self.cluster {
+            compare(&mut files);
         }
-        let share = self.files.len().div_ceil(thread::available_parallelism().map_or(1, usize::from));
-        thread::scope(|scope| {
-            let workers: Vec<_> = self.files.chunks(share).map(|paths| scope.spawn(move || check(paths))).collect();
-            workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
-        })
+        let fails = |finding: &Finding| match finding.severity {
+            Severity::Error => true,
+            Severity::Warning => self.deny_warnings,
+            Severity::Note => false,
+        };
+        let failed = files.iter().flat_map(|file| &file.findings).any(fails);
+        Verdict { unreadable, report: report::render(&files, self), failed }
     }
 
     fn check_file(&self, path: &Path) -> Result<Checked, Failure> {
         let mut bytes = document::read_past_limit(path)?;
         let mut fixed = Vec::new();
         if self.fix {
-            let result = validator::fix(&bytes, &self.options(&bytes));
+            let result = validator::fix(&bytes, &self.options(&Parsed::read(&bytes)));
             if result.bytes != bytes {
                 rewrite::replace(path, &result.bytes)?;
                 (bytes, fixed) = (result.bytes, result.findings);
             }
         }
-        let options = self.options(&bytes);
+        let parsed = Parsed::read(&bytes);
+        let options = self.options(&parsed);
         let report = match &self.upgrade_to {
-            Some(version) => validator::check_upgrade(&bytes, &options, version),
-            None => validator::check(&bytes, &options),
+            Some(version) => parsed.check_upgrade(&options, version),
+            None => parsed.check(&options),
         };
         Ok(Checked { name: path.to_string_lossy().into_owned(), bytes, options, findings: report.findings, fixed })
     }
 
     /// The flags, with what they leave open guessed from the file. MSK has only shared settings.
-    fn options(&self, bytes: &[u8]) -> Options {
+    fn options(&self, parsed: &Parsed) -> Options {
         let may_be_node = self.platform.is_none_or(|platform| platform == Platform::Kafka);
-        let is_node = || self.cluster || (may_be_node && validator::is_node_file(bytes));
+        let is_node = || self.cluster || (may_be_node && parsed.is_node_file());
         let scope = self.scope.unwrap_or_else(|| if is_node() { Scope::Node } else { Scope::Shared });
         let platform = self.platform.unwrap_or(if scope == Scope::Node { Platform::Kafka } else { Platform::Msk });
         Options { scope, brokers: self.brokers, ..Options::shared(platform, self.kafka_version.clone()) }

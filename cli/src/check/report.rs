@@ -1,4 +1,4 @@
-//! Prints what `check` found.
+//! What `check` found, in each format.
 
 use kafconf_openapi::phrases::count;
 use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, draw, export};
@@ -32,30 +32,46 @@ struct FileResult<'a> {
     fixed: Option<&'a [Finding]>,
 }
 
-pub fn print(files: &[Checked], args: &Args) {
-    match args.format {
-        Format::Text => files.iter().for_each(|file| output::line(text(file, args))),
-        Format::Json => files.iter().for_each(|file| {
-            output::json(&FileResult {
-                file: &file.name,
-                platform: file.options.platform,
-                scope: file.options.scope,
-                kafka_version: &file.options.kafka_version,
-                valid: number(file, Severity::Error) == 0,
-                findings: &file.findings,
-                fixed: args.fix.then_some(&file.fixed),
-            });
-        }),
+pub fn render(files: &[Checked], args: &Args) -> String {
+    let lines: Vec<String> = match args.format {
+        Format::Text => files.iter().map(|file| text(file, args)).collect(),
+        Format::Json => return json(files, args),
         Format::Sarif => {
             let named: Vec<_> = files.iter().map(|file| (file.name.as_str(), file.findings.as_slice())).collect();
-            output::json(&export::sarif(&named));
+            vec![export::sarif(&named).to_string()]
         }
-        Format::Github => {
-            for file in files {
-                file.findings.iter().for_each(|finding| output::line(export::github(&file.name, finding)));
-            }
-        }
+        Format::Github => files
+            .iter()
+            .flat_map(|file| file.findings.iter().map(|finding| export::github(&file.name, finding)))
+            .collect(),
+    };
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+/// Prints what [`render`] made.
+pub fn print(report: &str, format: Format) {
+    match format {
+        Format::Text | Format::Github => output::text(report),
+        Format::Json | Format::Sarif => output::bytes(report.as_bytes()),
     }
+}
+
+fn json(files: &[Checked], args: &Args) -> String {
+    let mut lines = Vec::with_capacity(2048 * files.len());
+    for file in files {
+        let result = FileResult {
+            file: &file.name,
+            platform: file.options.platform,
+            scope: file.options.scope,
+            kafka_version: &file.options.kafka_version,
+            valid: number(file, Severity::Error) == 0,
+            findings: &file.findings,
+            fixed: args.fix.then_some(&file.fixed),
+        };
+        serde_json::to_writer(&mut lines, &result).expect("findings are JSON");
+        lines.push(b'\n');
+    }
+    String::from_utf8(lines).expect("JSON is UTF-8")
 }
 
 fn text(file: &Checked, args: &Args) -> String {

@@ -19,7 +19,7 @@ use crate::failure::Failure;
 /// The first error in writing a result. Later output is dropped, but the command runs on to its true exit status.
 static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
 
-/// The `--format` option, to flatten into a command's arguments.
+// The `--format` option, to flatten into a command's arguments.
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct FormatArg {
     /// Print the result for people or for programs
@@ -52,8 +52,13 @@ impl FormatArg {
 }
 
 /// Prints a result and a line break. Text from users or servers must have passed through [`clean`].
-pub fn line(text: impl Display) {
-    write_result(|| anstream::stdout().write_all(format!("{text}\n").as_bytes()));
+pub fn line(line: impl Display) {
+    text(&format!("{line}\n"));
+}
+
+/// The same, for text that has its line breaks.
+pub fn text(text: &str) {
+    write_result(|| anstream::stdout().write_all(text.as_bytes()));
 }
 
 /// Prints a result exactly as it is.

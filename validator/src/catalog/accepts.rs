@@ -24,30 +24,6 @@ pub(crate) struct Bounds {
     pub also: Option<f64>,
 }
 
-impl Accepts {
-    pub fn read(cell: &'static str) -> Self {
-        let mut parts = cell.split(' ');
-        let name = parts.next().unwrap_or_default();
-        let words = parts.clone().next().unwrap_or_default();
-        let mut number = || parts.next().and_then(|part| part.parse().ok());
-        match name {
-            "range" => Self::Range(Bounds { min: number(), max: number(), also: number() }),
-            "one-of" => Self::OneOf { words, any_case: false },
-            "one-of-any-case" => Self::OneOf { words, any_case: true },
-            "list" => Self::List {
-                words: Some(words).filter(|words| *words != "*"),
-                non_empty: cell.contains(" non-empty"),
-                no_blanks: cell.contains(" no-blanks"),
-            },
-            "non-empty" => Self::NonEmpty,
-            "voters" => Self::Voters,
-            "addresses" => Self::Addresses,
-            "protocol-version" => Self::ProtocolVersion { versions: words },
-            _ => Self::Anything,
-        }
-    }
-}
-
 impl Bounds {
     pub const fn at_least(min: f64) -> Self {
         Self { min: Some(min), max: None, also: None }

@@ -8,14 +8,12 @@ pub(crate) use accepts::{Accepts, Bounds};
 pub use facts::{acts_on_controller, has_effect, is_identity, is_secret};
 pub(crate) use facts::{only_controller_reads, successor};
 
-use std::ops::Range;
-
 use crate::Release;
 
 include!(concat!(env!("OUT_DIR"), "/catalog.rs"));
 
 /// A broker key as one release defines it.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub struct Key {
     pub name: &'static str,
     pub kind: Kind,
@@ -26,9 +24,12 @@ pub struct Key {
     /// Whether Kafka leaves it out of its manual and of DescribeConfigs.
     pub internal: bool,
     pub deprecated: bool,
-    accepts: &'static str,
+    pub(crate) accepts: &'static Accepts,
     topic: Option<&'static str>,
-    topic_accepts: &'static str,
+    /// What the topic setting of the same meaning takes, where that differs. A node hands the value on as it starts.
+    pub(crate) topic_accepts: &'static Accepts,
+    /// A bit for each of `RELEASES` that defines it so.
+    releases: u64,
 }
 
 words! {
@@ -64,15 +65,6 @@ words! {
 }
 
 impl Key {
-    pub(crate) fn accepts(&self) -> Accepts {
-        Accepts::read(self.accepts)
-    }
-
-    /// What the topic setting of the same meaning takes, where that differs. A node hands the value on as it starts.
-    pub(crate) fn topic_accepts(&self) -> Accepts {
-        Accepts::read(self.topic_accepts)
-    }
-
     /// A key that a part of Kafka reads for itself, so that no catalog has it.
     const fn unlisted(name: &'static str, kind: Kind, default: Option<&'static str>) -> Self {
         let (required, internal, deprecated, update) = (false, false, false, Update::ReadOnly);
@@ -84,9 +76,10 @@ impl Key {
             required,
             internal,
             deprecated,
-            accepts: "-",
+            accepts: &Accepts::Anything,
             topic: None,
-            topic_accepts: "-",
+            topic_accepts: &Accepts::Anything,
+            releases: 0,
         }
     }
 }
@@ -100,27 +93,25 @@ static UNLISTED: [Key; 4] = [
 
 /// The releases that have a catalog, oldest first.
 pub fn releases() -> impl DoubleEndedIterator<Item = Release> + Clone {
-    RELEASES.iter().map(|(release, _)| *release)
+    RELEASES.iter().copied()
 }
 
 /// The release whose catalog stands for this one: the nearest, in the same major version if there is one.
 pub fn nearest(release: Release) -> Release {
-    table(release).0
+    RELEASES[position(release)]
 }
 
 /// A release's keys, by name.
 pub fn keys(release: Release) -> impl Iterator<Item = &'static Key> + Clone {
-    table(release).1.iter().map(|row| &KEYS[usize::from(*row)])
+    let bit = 1 << position(release);
+    KEYS.iter().filter(move |key| key.releases & bit != 0)
 }
 
 /// A release's definition of a key. `listener.name.NAME.ssl.keystore.type` gives that of `ssl.keystore.type`.
 pub fn key(release: Release, name: &str) -> Option<&'static Key> {
-    let rows = table(release).1;
-    unprefixed(name).find_map(|name| {
-        let named = rows_named(name);
-        let row = usize::from(*rows.get(rows.partition_point(|row| usize::from(*row) < named.start))?);
-        named.contains(&row).then(|| &KEYS[row])
-    })
+    let bit = 1 << position(release);
+    let defined = |name| definitions(name).iter().find(|key| key.releases & bit != 0);
+    defined(name).or_else(|| unprefixed(name).skip(1).find_map(defined))
 }
 
 /// The topic setting that hides this broker key, in whatever unit the broker key is.
@@ -167,17 +158,13 @@ pub(crate) fn summary(name: &str) -> Option<&'static str> {
 
 /// Whether any release has this key.
 pub(crate) fn is_known(name: &str) -> bool {
-    unprefixed(name).any(|name| !definitions(name).is_empty())
+    !definitions(name).is_empty() || unprefixed(name).skip(1).any(|name| !definitions(name).is_empty())
 }
 
 /// Every definition that a name has had.
 fn definitions(name: &str) -> &'static [Key] {
-    &KEYS[rows_named(name)]
-}
-
-fn rows_named(name: &str) -> Range<usize> {
-    let mut candidates = hash::slots(name).map(|slot| usize::from(INDEX[slot].0)..usize::from(INDEX[slot].1));
-    candidates.find(|rows| rows.is_empty() || KEYS[rows.start].name == name).unwrap_or_default()
+    let mut candidates = hash::slots(name).map(|slot| &KEYS[INDEX[slot].0.into()..INDEX[slot].1.into()]);
+    candidates.find(|keys| keys.first().is_none_or(|key| key.name == name)).unwrap_or_default()
 }
 
 /// A name, then what is left of it without a listener's prefix, then without a SASL mechanism's too.
@@ -189,10 +176,9 @@ pub(crate) fn unprefixed(name: &str) -> impl Iterator<Item = &str> {
     [Some(name), after_listener, after_mechanism].into_iter().flatten()
 }
 
-fn table(wanted: Release) -> &'static (Release, &'static [u16]) {
-    let position = |release: Release| u32::from(release.major) * 100_000 + u32::from(release.minor);
-    let exact = RELEASES.iter().rfind(|(release, _)| *release == wanted);
-    let nearest =
-        exact.or_else(|| RELEASES.iter().min_by_key(|(release, _)| position(*release).abs_diff(position(wanted))));
-    nearest.expect("the build embeds at least one catalog")
+/// The place in `RELEASES` of the release, or of the one that stands for it.
+fn position(wanted: Release) -> usize {
+    let number = |release: Release| u32::from(release.major) * 100_000 + u32::from(release.minor);
+    let nearest = || (0..RELEASES.len()).min_by_key(|place| number(RELEASES[*place]).abs_diff(number(wanted)));
+    RELEASES.iter().rposition(|release| *release == wanted).or_else(nearest).unwrap_or_default()
 }

@@ -51,14 +51,13 @@ pub(super) fn is_class_name(text: &str) -> bool {
 }
 
 pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
-    for entry in config.entries().filter(|entry| config.text(&entry.key).is_some()) {
-        if NAMED_IN_TEXT.contains(&entry.key.as_str())
-            || catalog::key(config.release, &entry.key).is_some_and(|key| key.kind == Kind::Class)
-        {
-            // Judging every item of a long list would make the check slow for nothing.
-            let found = value::items(entry.value()).take(20).filter_map(|class| judge(config, entry, class));
-            drafts.extend(found.min_by_key(|draft| draft.severity));
-        }
+    let names_classes = |key: &str| {
+        NAMED_IN_TEXT.contains(&key) || catalog::key(config.release, key).is_some_and(|key| key.kind == Kind::Class)
+    };
+    for entry in config.entries().filter(|entry| names_classes(&entry.key) && config.text(&entry.key).is_some()) {
+        // Judging every item of a long list would make the check slow for nothing.
+        let found = value::items(entry.value()).take(20).filter_map(|class| judge(config, entry, class));
+        drafts.extend(found.min_by_key(|draft| draft.severity));
     }
     drafts.extend(ASSIGNORS.iter().filter_map(|(key, built_in)| assignors(config, key, built_in)));
 }
@@ -111,7 +110,7 @@ fn assignors(config: &Config, key: &str, built_in: &[&str]) -> Option<Draft> {
     if config.since(4, 2) {
         names.dedup();
     }
-    let help = match built_in {
+    let help = || match built_in {
         [] => "write the full name of a class, with its package".to_owned(),
         _ => format!("use {}, or the full name of a class of your own", list(built_in, "or")),
     };
@@ -119,9 +118,11 @@ fn assignors(config: &Config, key: &str, built_in: &[&str]) -> Option<Draft> {
         names.iter().find(|name| !(built_in.contains(name) || name.contains('.') && is_class_name(name)))
     {
         return Some(
-            WRONG_CLASS.on(&setting, format!("{} is neither a built-in assignor nor a class", quote(name))).help(help),
+            WRONG_CLASS
+                .on(&setting, format!("{} is neither a built-in assignor nor a class", quote(name)))
+                .help(help()),
         );
     }
     (key == "group.share.assignors" && names.len() != 1)
-        .then(|| INVALID_VALUE.on(&setting, format!("`{key}` must name exactly one assignor")).help(help))
+        .then(|| INVALID_VALUE.on(&setting, format!("`{key}` must name exactly one assignor")).help(help()))
 }

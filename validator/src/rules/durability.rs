@@ -154,6 +154,9 @@ fn min_isr(config: &Config, topic: &Topic) -> Option<Draft> {
         );
         return Some(MIN_ISR_NO_HEADROOM.on(&min, message).help("keep the minimum below the number of brokers"));
     };
+    if min.value < replicas.value {
+        return None;
+    }
     // The offsets topic borrows the general minimum, so its own key is the one to change.
     let is_offsets = topic.replicas == TOPICS[1].replicas;
     let blamed = if is_offsets { replicas.or(min) } else { min.or(replicas) };
@@ -165,19 +168,14 @@ fn min_isr(config: &Config, topic: &Topic) -> Option<Draft> {
     };
     let acks_one =
         if topic.replicas == TOPICS[0].replicas { ", and `acks=1` writes stay hidden from consumers" } else { "" };
-    let draft = match min.value.cmp(&replicas.value) {
-        std::cmp::Ordering::Less => return None,
-        std::cmp::Ordering::Equal => MIN_ISR_NO_HEADROOM.on(
-            &blamed,
-            format!("{min} and {replicas}: while any one broker is down, {} fail{acks_one}", topic.writes),
-        ),
-        std::cmp::Ordering::Greater => {
-            let harm =
-                if config.since(3, 7) { "get fewer copies than promised, with none to spare" } else { "always fail" };
-            let unprotected = if acks_one.is_empty() { "" } else { "; `acks=1` writes are taken unprotected" };
-            MIN_ISR_ABOVE_REPLICATION
-                .on(&blamed, format!("{min} but {replicas}, so {} {harm}{unprotected}", topic.writes))
-        }
+    let draft = if min.value == replicas.value {
+        MIN_ISR_NO_HEADROOM
+            .on(&blamed, format!("{min} and {replicas}: while any one broker is down, {} fail{acks_one}", topic.writes))
+    } else {
+        let harm =
+            if config.since(3, 7) { "get fewer copies than promised, with none to spare" } else { "always fail" };
+        let unprotected = if acks_one.is_empty() { "" } else { "; `acks=1` writes are taken unprotected" };
+        MIN_ISR_ABOVE_REPLICATION.on(&blamed, format!("{min} but {replicas}, so {} {harm}{unprotected}", topic.writes))
     };
     Some(draft.help(help))
 }

@@ -46,8 +46,8 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
 }
 
 fn duplicate(config: &Config, entry: &Entry) -> Option<Draft> {
-    let is_setting = entry.key.is_ascii() && (entry.key.contains('.') || super::keys::is_real(&entry.key));
-    let last = config.entry(&entry.key).filter(|last| is_setting && !std::ptr::eq(*last, entry))?;
+    let is_setting = || entry.key.is_ascii() && (entry.key.contains('.') || super::keys::is_real(&entry.key));
+    let last = config.entry(&entry.key).filter(|last| !std::ptr::eq(*last, entry) && is_setting())?;
     let (line, last_line) = (config.source.line_of(entry.span.start), config.source.line_of(last.span.start));
     // A long value is not looked at, as that would happen once for each repeat.
     let winner = if last.raw.len() <= 100 { format!(" with {}", shown(last)) } else { String::new() };
@@ -60,11 +60,12 @@ fn duplicate(config: &Config, entry: &Entry) -> Option<Draft> {
 
 fn unused(config: &Config, entry: &Entry, role: Option<Role>, migrating: bool) -> Option<Draft> {
     let (key, release) = (entry.key.as_str(), config.release);
-    let mut help = catalog::successor(key).unwrap_or("remove it");
-    let why = if !Mode::ALL.iter().any(|mode| catalog::has_effect(release, *mode, key)) {
+    let mut help = None;
+    let is_read = catalog::has_effect(release, config.mode, key);
+    let why = if !is_read && catalog::key(release, key).is_none() {
         match catalog::releases_with(key)[..] {
             [first, ..] if first > release => {
-                help = "remove it, or check with the `--kafka-version` that you run";
+                help = Some("remove it, or check with the `--kafka-version` that you run");
                 format!("on Kafka {release}: it came with {first}")
             }
             [.., last] if last.major < release.major && last.minor >= 8 => {
@@ -73,17 +74,18 @@ fn unused(config: &Config, entry: &Entry, role: Option<Role>, migrating: bool) -
             [.., last] => format!("on Kafka {release}: it was removed after {last}"),
             [] => return None,
         }
-    } else if !migrating && !catalog::has_effect(release, config.mode, key) {
+    } else if !is_read && !migrating {
         if config.mode == Mode::Kraft { "under KRaft" } else { "under ZooKeeper" }.to_owned()
     } else if role == Some(Role::Controller) && !catalog::acts_on_controller(key) {
-        help = "set it on the brokers, and remove it here";
+        help = Some("set it on the brokers, and remove it here");
         "on a node that is only a controller".to_owned()
     } else if role == Some(Role::Broker) && config.mode == Mode::Kraft && catalog::only_controller_reads(key) {
-        help = "set it on the controllers, and remove it here";
+        help = Some("set it on the controllers, and remove it here");
         "on a node that is only a broker".to_owned()
     } else {
         return None;
     };
+    let help = help.or_else(|| catalog::successor(key)).unwrap_or("remove it");
     Some(NO_EFFECT.at_key(entry, format!("{} has no effect {why}", quote(key))).help(help))
 }
 

@@ -36,6 +36,9 @@ rules! {
 
 /// A key or a separator that a lookalike character has spoiled.
 pub(super) fn check_key(config: &Config, entry: &Entry) -> Option<Draft> {
+    if entry.key.is_ascii() && entry.raw.is_ascii() {
+        return None;
+    }
     let is_separated = !config.source.text[entry.key_span.end..entry.value_span.start].trim().is_empty();
     let separator =
         entry.value().trim_start().chars().next().filter(|first| !is_separated && matches!(first, '＝' | '：'));

@@ -75,7 +75,7 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
 }
 
 fn version<'a>(config: &Config<'a>, key: &str) -> Option<Setting<'a, Version>> {
-    let Accepts::ProtocolVersion { versions } = catalog::key(config.release, key)?.accepts() else { return None };
+    let Accepts::ProtocolVersion { versions } = *catalog::key(config.release, key)?.accepts else { return None };
     let setting = config.text(key)?;
     Some(setting.with(Version { all: versions, place: find(versions, setting.value, config.release)? }))
 }

@@ -18,7 +18,10 @@ rules! {
 pub(crate) const HIDDEN: &str = "[hidden]";
 
 pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
-    let (key, start) = find(config.source, entry).filter(|_| !config.is_node())?;
+    if config.is_node() {
+        return None;
+    }
+    let (key, start) = find(config.source, entry)?;
     let message = format!("{} holds a secret, which would be stored for every viewer to read", quote(key));
     let help = "write a config provider reference such as `${file:/etc/kafka/secrets.properties:name}`, \
                 or keep the setting in each node's base file";
@@ -28,25 +31,26 @@ pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
 
 /// If an entry holds a secret: its key, and where in the text the secret begins.
 pub(crate) fn find<'a>(source: &Source, entry: &'a Entry) -> Option<(&'a str, usize)> {
-    // After a separator that only looks like one, the secret is part of the key.
+    let plain = || holds_secret(&entry.key, entry.value()).then_some((entry.key.as_str(), entry.value_span.start));
+    if entry.key.is_ascii() { plain() } else { swallowed(source, entry).or_else(plain) }
+}
+
+/// After a separator that only looks like one, the secret is part of the key.
+fn swallowed<'a>(source: &Source, entry: &'a Entry) -> Option<(&'a str, usize)> {
     let is_separator =
         |character: char| matches!(character, '＝' | '：') || (character.is_whitespace() && !character.is_ascii());
     let written = source.text[entry.key_span.clone()].trim_start_matches(is_separator);
-    let swallowed =
-        entry.key.trim_start_matches(is_separator).split_once(is_separator).filter(|(key, _)| catalog::is_secret(key));
-    match swallowed {
-        Some((key, _)) => Some((key, entry.key_span.end - written.len() + written.find(is_separator).unwrap_or(0))),
-        None => holds_secret(&entry.key, entry.value()).then_some((&entry.key, entry.value_span.start)),
-    }
+    let (key, _) = entry.key.trim_start_matches(is_separator).split_once(is_separator)?;
+    catalog::is_secret(key).then(|| (key, entry.key_span.end - written.len() + written.find(is_separator).unwrap_or(0)))
 }
 
 /// Whether a value must not be stored or shown. A reference to a secret may be.
 pub(crate) fn holds_secret(key: &str, value: &str) -> bool {
-    if has_secret_option(value) {
+    if value.contains('=') && has_secret_option(value) {
         return true;
     }
-    let is_switch = !catalog::is_known(key) && value::boolean(value).is_some();
-    if !catalog::is_secret(key) || value.is_empty() || is_switch {
+    let is_switch = || !catalog::is_known(key) && value::boolean(value).is_some();
+    if !catalog::is_secret(key) || value.is_empty() || is_switch() {
         return false;
     }
     if key.ends_with("jaas.config") { value::providers(value).next().is_none() } else { !is_reference(value) }

@@ -33,12 +33,14 @@ rules! {
 pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
     let key = definition(config, &entry.key).filter(|_| !is_provided(config, entry))?;
     let refusal = refusal(config, entry, key, entry.value());
-    if holds_secret(&entry.key, entry.value()) {
-        let message = format!("Kafka would refuse the value of {}", quote(&entry.key));
-        let help = "check whether a `\\` at the end of its line joins it to the next";
-        return refusal.map(|_| INVALID_VALUE.at_value(entry, message).help(help));
+    let refused = refusal.is_some();
+    let draft = mistakes::check_value(config, entry, key, refused).or(refusal)?;
+    if !holds_secret(&entry.key, entry.value()) {
+        return Some(draft);
     }
-    mistakes::check_value(config, entry, key, refusal.is_some()).or(refusal)
+    let message = format!("Kafka would refuse the value of {}", quote(&entry.key));
+    let help = "check whether a `\\` at the end of its line joins it to the next";
+    refused.then(|| INVALID_VALUE.at_value(entry, message).help(help))
 }
 
 /// Whether a config provider supplies some of the value, so that only the node can know it.
@@ -63,13 +65,13 @@ pub(super) fn refusal(config: &Config, entry: &Entry, key: &Key, text: &str) -> 
         // Kafka turns any negative retention into -1 before a topic sees it.
         "log.retention.ms" => Accepts::Anything,
         // Every node checks these. The others fail when a broker sets up its logs.
-        "compression.type" | "log.roll.ms" | "log.roll.jitter.ms" => key.topic_accepts(),
+        "compression.type" | "log.roll.ms" | "log.roll.jitter.ms" => *key.topic_accepts,
         _ if config.role() == Some(Role::Controller) => Accepts::Anything,
-        _ => key.topic_accepts(),
+        _ => *key.topic_accepts,
     };
     wrong_type(entry, key, text)
         .or_else(|| out_of_range(config, entry, key, text, msk_bounds?, " on MSK"))
-        .or_else(|| not_accepted(config, entry, key, text, key.accepts()))
+        .or_else(|| not_accepted(config, entry, key, text, *key.accepts))
         .or_else(|| not_accepted(config, entry, key, text, as_topic))
         .or_else(|| not_accepted(config, entry, key, text, checked_in_code(config, key)))
         .or_else(|| syntax::check(config, entry, text))
@@ -141,9 +143,7 @@ fn out_of_range(config: &Config, entry: &Entry, key: &Key, text: &str, bounds: B
         (min, _) => format!("raise it to {} or more", min.unwrap_or_default()),
     };
     let kafka_takes_it = || {
-        [key.accepts(), key.topic_accepts()]
-            .iter()
-            .all(|own| !matches!(own, Accepts::Range(own) if !own.contain(number)))
+        [*key.accepts, *key.topic_accepts].iter().all(|own| !matches!(own, Accepts::Range(own) if !own.contain(number)))
     };
     if config.on_msk() && !place.is_empty() && kafka_takes_it() && !key.name.starts_with("socket.") {
         help.push_str(", or use `--platform kafka` for a cluster of your own");

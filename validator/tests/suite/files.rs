@@ -1,7 +1,7 @@
 //! Files as people save them.
 
 use kafconf_validator::Platform::{Kafka, Msk};
-use kafconf_validator::{MAX_BYTES, MAX_ENTRIES, check, draw, is_node_file, redact, settings};
+use kafconf_validator::{MAX_BYTES, MAX_ENTRIES, Parsed, check, draw, redact, settings};
 
 use crate::generate::BROKER;
 use crate::{assert_found, brief, node, problems, shared};
@@ -42,7 +42,7 @@ fn shared_settings_mean_the_same_however_they_are_saved() {
 fn a_node_file_is_read_as_kafka_reads_it() {
     let options = node("4.2");
     let marked = format!("\u{FEFF}{BROKER}");
-    assert!(is_node_file(marked.as_bytes()));
+    assert!(Parsed::read(marked.as_bytes()).is_node_file());
     assert_found(&problems(&marked, &options), "error[wrong-encoding] process.roles...byte order mark");
     assert_found(&problems(utf16(&marked, u16::to_le_bytes), &options), "error[wrong-encoding]...UTF-16");
     assert_eq!(problems(format!("\u{FEFF}# A broker\n{BROKER}"), &options), []);

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use kafconf_validator::Platform::{Kafka, Msk};
 use kafconf_validator::{
-    Settings, catalog, check, check_cluster, check_upgrade, draw, fix, java_properties, layer, overlay, redact, render,
+    Parsed, Settings, catalog, check, check_cluster, draw, fix, java_properties, layer, overlay, redact, render,
     settings,
 };
 
@@ -98,7 +98,7 @@ fn exercise(bytes: &[u8], other: &[u8], rng: &mut Rng) {
     let drawn = draw("file", bytes, &report.findings, false);
     assert!(!drawn.contains(|character: char| character.is_control() && character != '\n'), "{drawn}");
     redact(bytes);
-    check_upgrade(bytes, &options, &"4.4".parse().unwrap());
+    Parsed::read(bytes).check_upgrade(&options, &"4.4".parse().unwrap());
     check_cluster(&[("a", bytes), ("b", other)], &node(&version));
 
     let fixed = fix(bytes, &options).bytes;

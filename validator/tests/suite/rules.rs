@@ -1,7 +1,7 @@
 //! For each rule, an input that it fires on and the nearest that it does not.
 
 use kafconf_validator::Platform::{Kafka, Msk, MskExpress};
-use kafconf_validator::{Finding, Mode, Options, Settings, check, check_cluster, check_upgrade, msk, reference};
+use kafconf_validator::{Finding, Mode, Options, Parsed, Settings, check, check_cluster, msk, reference};
 
 use crate::generate::{BROKER, COMBINED, CONTROLLER, ZOOKEEPER};
 use crate::{assert_found, brief, node, problems, shared};
@@ -268,8 +268,9 @@ fn files_of_one_cluster_are_compared() {
 
 #[test]
 fn an_upgrade_shows_what_is_removed_refused_or_changed() {
-    let upgrade =
-        |text: &str, options: &Options| check_upgrade(text.as_bytes(), options, &"4.2".parse().unwrap()).findings;
+    let upgrade = |text: &str, options: &Options| {
+        Parsed::read(text.as_bytes()).check_upgrade(options, &"4.2".parse().unwrap()).findings
+    };
     let found = upgrade(
         "log.message.timestamp.difference.max.ms=1\nlog.segment.bytes=1000000\nnum.partitions=x",
         &shared(Kafka, "3.9"),

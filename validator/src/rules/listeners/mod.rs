@@ -1,7 +1,12 @@
 //! Where a node listens, what it tells others, and which listener serves whom.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+mod node;
 
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
+
+use self::node::{CONTROL_PLANE, CONTROLLER_NAMES, INTER_BROKER, INTER_BROKER_PROTOCOL, Listeners, Node};
+pub(super) use self::node::{MAP, advertised, advertises_controller, brokers_use_sasl, controller_ports};
 use super::effect::NO_EFFECT;
 use super::identity::missing;
 use super::pairs::CONFLICTING_SETTINGS;
@@ -36,14 +41,6 @@ rules! {
     UNROUTABLE_ADDRESS = "unroutable-address", Error;
 }
 
-pub(super) const MAP: &str = "listener.security.protocol.map";
-const CONTROLLER_NAMES: &str = "controller.listener.names";
-const INTER_BROKER: &str = "inter.broker.listener.name";
-const INTER_BROKER_PROTOCOL: &str = "security.inter.broker.protocol";
-const CONTROL_PLANE: &str = "control.plane.listener.name";
-
-type Listeners<'a> = Setting<'a, Vec<Listener<'a>>>;
-
 pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
     if let (Some(_), Some(protocol)) = (config.entry(INTER_BROKER), config.entry(INTER_BROKER_PROTOCOL)) {
         let draft = CONFLICTING_SETTINGS
@@ -66,133 +63,7 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
     drafts.extend(node.unused_prefixes());
 }
 
-/// The ports by which other nodes may know this controller.
-pub(super) fn controller_ports(config: &Config) -> Option<Vec<i32>> {
-    let node = Node::read(config)?;
-    let all = node.listeners.value.iter().chain(node.advertised.iter().flat_map(|advertised| &advertised.value));
-    let ports: Vec<i32> = all
-        .filter(|listener| node.controller_names.first() == Some(&listener.name.as_str()))
-        .map(|listener| listener.port)
-        .collect();
-    (!ports.is_empty()).then_some(ports)
-}
-
-/// Whether `advertised.listeners` has the first controller listener.
-pub(super) fn advertises_controller(config: &Config) -> bool {
-    Node::read(config).is_some_and(|node| {
-        let mut advertised = node.advertised.iter().flat_map(|advertised| &advertised.value);
-        advertised.any(|listener| node.controller_names.first() == Some(&listener.name.as_str()))
-    })
-}
-
-/// The listeners that a broker tells clients about.
-pub(super) fn advertised<'a>(config: &'a Config<'a>) -> Option<Listeners<'a>> {
-    let node = Node::read(config).filter(|node| node.role != Role::Controller)?;
-    Some(node.told().with(node.advertised_by_broker().cloned().collect()))
-}
-
-pub(super) fn brokers_use_sasl(config: &Config) -> bool {
-    Node::read(config).is_some_and(|node| node.uses_sasl())
-}
-
-/// The one listener that a host and a port key stand for before 3.0, where no listeners are set.
-fn old_style<'a>(config: &Config<'a>, host: &str, port: &str) -> Option<Listeners<'a>> {
-    let host = config.text(host).or_else(|| config.text("host.name"))?;
-    let port = config.int(port).or_else(|| config.int("port"))?;
-    let listener = Listener { name: "PLAINTEXT".to_owned(), host: host.value, port: port.value.try_into().ok()? };
-    Some(host.with(()).or(port.with(())).with(vec![listener]))
-}
-
-/// A node's listener settings, when all of them can be known.
-struct Node<'a> {
-    config: &'a Config<'a>,
-    role: Role,
-    listeners: Listeners<'a>,
-    /// None when it advertises its listeners as they are.
-    advertised: Option<Listeners<'a>>,
-    /// As written: Kafka compares these with the listeners' names without changing their case.
-    controller_names: Vec<&'a str>,
-    is_controller_name: BTreeSet<&'a str>,
-    /// The security protocol of each listener name.
-    protocols: BTreeMap<String, String>,
-    inter_broker: Setting<'a, String>,
-}
-
-impl<'a> Node<'a> {
-    fn read(config: &'a Config<'a>) -> Option<Self> {
-        let keys = ["listeners", "advertised.listeners", MAP, CONTROLLER_NAMES, INTER_BROKER, INTER_BROKER_PROTOCOL];
-        let role = config.role().filter(|_| keys.iter().all(|key| !config.unknowable.contains(key)))?;
-        let parse = |setting: Setting<'a, &'a str>| {
-            let mut listeners = address::listeners(setting.value).ok()?;
-            // From 4.2 on, Kafka drops the exact repeats in a list.
-            if config.since(4, 2) {
-                let mut seen = BTreeSet::new();
-                let mut items = value::items(setting.value);
-                listeners.retain(|_| seen.insert(items.next()));
-            }
-            Some(setting.with(listeners))
-        };
-        let listeners = config.text("listeners").and_then(parse).or_else(|| old_style(config, "host.name", "port"))?;
-        let has_old_style = ["advertised.host.name", "advertised.port"].iter().any(|key| config.text(key).is_some());
-        let old_style_advertised =
-            || old_style(config, "advertised.host.name", "advertised.port").filter(|_| has_old_style);
-        let names = config.text(CONTROLLER_NAMES).map_or("", |names| names.value);
-        let controller_names: Vec<&str> = if config.since(4, 1) {
-            value::items(names).filter(|name| !name.is_empty()).collect()
-        } else {
-            names.trim_end_matches(',').split(',').filter(|_| !names.trim_end_matches(',').is_empty()).collect()
-        };
-
-        let pairs = address::map(config.text(MAP)?.value).ok()?;
-        let mut protocols: BTreeMap<_, _> =
-            pairs.iter().map(|(name, protocol)| (name.to_uppercase(), protocol.to_uppercase())).collect();
-        // Without a map, and with nothing secured, controller listeners are taken to be plain text.
-        let is_secured = |name: &str| ["SSL", "SASL_SSL", "SASL_PLAINTEXT"].contains(&name);
-        let secured = controller_names.iter().any(|name| is_secured(name))
-            || listeners.value.iter().any(|listener| is_secured(&listener.name));
-        if config.mode == Mode::Kraft && config.since(3, 0) && config.entry(MAP).is_none() && !secured {
-            protocols.extend(controller_names.iter().map(|name| (name.to_string(), "PLAINTEXT".to_owned())));
-        }
-        let inter_broker = config.text(INTER_BROKER).or_else(|| config.text(INTER_BROKER_PROTOCOL))?;
-        Some(Self {
-            config,
-            role,
-            listeners,
-            advertised: config.text("advertised.listeners").and_then(parse).or_else(old_style_advertised),
-            is_controller_name: controller_names.iter().copied().collect(),
-            controller_names,
-            protocols,
-            inter_broker: inter_broker.with(inter_broker.value.to_uppercase()),
-        })
-    }
-
-    fn told(&self) -> &Listeners<'a> {
-        self.advertised.as_ref().unwrap_or(&self.listeners)
-    }
-
-    fn is_controllers(&self, listener: &Listener) -> bool {
-        self.is_controller_name.contains(listener.name.as_str())
-    }
-
-    fn advertised_by_broker(&self) -> impl Iterator<Item = &Listener<'a>> {
-        let as_written = self.advertised.is_some() && !self.config.since(3, 0);
-        self.told().value.iter().filter(move |listener| as_written || !self.is_controllers(listener))
-    }
-
-    fn names(&self) -> BTreeSet<&str> {
-        self.listeners.value.iter().map(|listener| listener.name.as_str()).collect()
-    }
-
-    /// KRaft was a preview in 2.8, whose check hardly looks at controller listeners.
-    fn is_strict_kraft(&self) -> bool {
-        self.config.mode == Mode::Kraft && self.config.since(3, 0)
-    }
-
-    fn uses_sasl(&self) -> bool {
-        let by_name = self.protocols.get(&self.inter_broker.value).filter(|_| self.inter_broker.key == INTER_BROKER);
-        by_name.unwrap_or(&self.inter_broker.value).starts_with("SASL_")
-    }
-
+impl Node<'_> {
     fn distinct(&self) -> Option<Draft> {
         for listeners in [&self.listeners, self.told()] {
             if let Some(odd) = listeners.value.iter().find(|listener| !address::is_host(listener.host)) {
@@ -443,13 +314,14 @@ impl<'a> Node<'a> {
 
     /// `listener.name.NAME.KEY` for a listener that the node neither has nor dials.
     fn unused_prefixes(&self) -> Vec<Draft> {
-        let names: BTreeSet<String> =
-            self.names().iter().chain(&self.controller_names).map(|name| name.to_lowercase()).collect();
-        let help = format!("the names, in lower case, are {}", list(&names, "and"));
+        let names: LazyCell<BTreeSet<String>, _> = LazyCell::new(|| {
+            self.names().iter().chain(&self.controller_names).map(|name| name.to_lowercase()).collect()
+        });
+        let help = LazyCell::new(|| format!("the names, in lower case, are {}", list(&*names, "and")));
         let unused = self.config.entries().filter_map(|entry| {
             let name = entry.key.strip_prefix("listener.name.")?.split_once('.')?.0;
             let message = || format!("{} has no effect: the node has no listener {}", quote(&entry.key), quote(name));
-            (!names.contains(name)).then(|| NO_EFFECT.at_key(entry, message()).help(&help))
+            (!names.contains(name)).then(|| NO_EFFECT.at_key(entry, message()).help(&*help))
         });
         unused.collect()
     }

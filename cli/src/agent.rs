@@ -1,18 +1,14 @@
 //! `kafconf agent`: runs beside one Kafka node, on that node's host.
 
-use std::io;
 use std::path::PathBuf;
 
 use kafconf_fleet::{Agent, AgentError, Commands, Control, NodeFiles};
 use tokio_util::sync::CancellationToken;
 
 use crate::failure::{Exit, Failure, Outcome};
+use crate::log::{self, Log};
 use crate::serve::stop_signal;
 
-/// Keep one Kafka node's configuration file, and restart it when a rollout asks
-///
-/// The agent dials out to KAFCONF_URL with KAFCONF_TOKEN, from `kafconf token create NAME --agent CLUSTER/NODE`.
-/// KAFCONF_CA_FILE names a private certificate authority. Kafka runs on when the agent or the service is gone.
 #[derive(clap::Args)]
 pub struct Args {
     /// The cluster, as given to `kafconf cluster add --fleet`
@@ -55,12 +51,7 @@ pub async fn run(args: Args) -> Outcome {
         return Err(Failure::usage("KAFCONF_URL is plain HTTP, so anybody on the way could reconfigure this node")
             .help("use https://, or --allow-plain-http on a network that you trust"));
     }
-    tracing_subscriber::fmt()
-        .with_env_filter("warn,kafconf=info")
-        .with_target(false)
-        .with_ansi(false)
-        .with_writer(io::stderr)
-        .init();
+    let _log = Log::start(Some(log::Format::Text), tracing::Level::INFO);
 
     let files = NodeFiles { base: args.base_file, config: args.config_file };
     let commands = Commands {

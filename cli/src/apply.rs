@@ -4,18 +4,14 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kafconf_openapi::{Client, ClientError, RollbackRequest, RolloutRequest};
-use kafconf_planner::{OnFailure, Plan, RiskCode, Rollout, StepKind};
+use kafconf_openapi::{Client, ClientError, RollbackPlanRequest, RollbackRequest, RolloutRequest, phrases};
+use kafconf_planner::{OnFailure, Plan, RiskCode, Rollout};
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{self, FormatArg, Tone};
-use crate::plan::{Goal, Proposal};
+use crate::plan::{Goal, Pace, Proposal};
 use crate::{service, view, watch};
 
-/// Show the plan, ask, and roll a revision out
-///
-/// With --file, the files are stored as the next revision once you agree. The rollout runs in the service: Ctrl-C
-/// only stops watching it.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -27,19 +23,17 @@ pub struct Args {
     terms: Terms,
 }
 
-/// Go back to the revision that was applied before
-///
-/// After a rollout that did not finish, it goes back to the applied revision. After the first success, it restores
-/// the state from before kafconf. It shows the plan and asks, as `apply` does.
 #[derive(Debug, clap::Args)]
 pub struct RollbackArgs {
     /// The cluster
     cluster: String,
     #[command(flatten)]
+    pace: Pace,
+    #[command(flatten)]
     terms: Terms,
 }
 
-/// On what terms a rollout starts.
+// On what terms a rollout starts.
 #[derive(Debug, clap::Args)]
 struct Terms {
     /// Do not ask; this accepts no risk
@@ -89,20 +83,18 @@ pub async fn run(Args { goal, description, terms }: Args) -> Outcome {
     terms.follow(&client, &plan, started).await
 }
 
-pub async fn rollback(RollbackArgs { cluster, terms }: RollbackArgs) -> Outcome {
+pub async fn rollback(RollbackArgs { cluster, pace, terms }: RollbackArgs) -> Outcome {
     let client = service::connect()?;
-    let mut plan = client.plan_rollback(&cluster).await?;
-    if terms.bake.is_some() && plan.steps.iter().any(|step| step.kind == StepKind::Bake) {
-        plan.notes.push("the steps are shown with the default bake; the rollout takes yours".to_owned());
-    }
-    let target = plan.target.as_ref().map_or("the state before kafconf".to_owned(), ToString::to_string);
+    let (bake_seconds, max_parallel) = (terms.bake, pace.max_parallel);
+    let plan = client.plan_rollback(&cluster, &RollbackPlanRequest { bake_seconds, max_parallel }).await?;
+    let target = phrases::target(plan.target.as_ref());
     let text = view::plan::plan(&format!("Plan for {cluster}: back to {target}"), &plan, &terms.accept, terms.verbose);
     let request = RollbackRequest {
         plan_id: Some(plan.plan_id.clone()),
         accept: terms.agree(&cluster, &plan, &text)?,
-        bake_seconds: terms.bake,
+        bake_seconds,
         on_failure: terms.on_failure,
-        max_parallel: None,
+        max_parallel,
     };
     terms.follow(&client, &plan, client.rollback(&cluster, &request).await).await
 }

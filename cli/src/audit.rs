@@ -6,7 +6,6 @@ use crate::failure::{Exit, Outcome};
 use crate::output::{self, FormatArg, Table, Tone};
 use crate::service;
 
-/// List who did what, and what was refused, newest first
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only entries about this cluster

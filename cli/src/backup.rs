@@ -12,7 +12,6 @@ use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{self, FormatArg, Tone};
 use crate::service;
 
-/// Save the registry to a file, while the service runs
 #[derive(clap::Args)]
 pub struct BackupArgs {
     /// The file to write; one that exists is replaced only once the new backup is whole
@@ -21,7 +20,6 @@ pub struct BackupArgs {
     format: FormatArg,
 }
 
-/// Load a backup into a running service, on either database
 #[derive(clap::Args)]
 pub struct RestoreArgs {
     /// A file from `kafconf backup`

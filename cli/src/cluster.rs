@@ -13,7 +13,6 @@ use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Tone};
 use crate::{config, document, service, view};
 
-/// Register clusters and see how they are doing
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

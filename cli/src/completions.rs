@@ -6,9 +6,6 @@ use clap_complete::Shell;
 use crate::failure::{Exit, Outcome};
 use crate::output;
 
-/// Print a completion script for your shell.
-///
-/// For example, in ~/.bashrc: source <(kafconf completions bash)
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The shell

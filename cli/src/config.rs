@@ -11,7 +11,6 @@ use crate::failure::{Exit, Outcome};
 use crate::output::{self, FormatArg, Table, Tone};
 use crate::{service, view};
 
-/// Store, read and compare revisions
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

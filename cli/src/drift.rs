@@ -4,9 +4,6 @@ use crate::failure::{Exit, Outcome};
 use crate::output::{self, FormatArg};
 use crate::{service, view};
 
-/// Compare what every node runs with the applied revision
-///
-/// Exits 1 if a value has drifted. Nothing is repaired: applying the revision again does that.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The cluster

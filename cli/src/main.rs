@@ -15,6 +15,7 @@ mod document;
 mod drift;
 mod explain;
 mod failure;
+mod log;
 mod output;
 mod plan;
 mod rollout;
@@ -56,29 +57,67 @@ struct Cli {
     command: Command,
 }
 
+// Only the chosen command's options are built. A doc comment on its `Args`, or on a struct flattened into them,
+// would replace the help that stands here.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
-    // Without a service.
+    /// Find mistakes in broker properties, offline
+    ///
+    /// Without flags, a file that sets process.roles or zookeeper.connect is checked as one node's complete file on
+    /// Apache Kafka, and any other as shared settings on MSK.
     Check(check::Args),
+    /// Say what a broker key, a rule of `check` or a risk of a plan means
     Explain(explain::Args),
+    /// Print a completion script for your shell
+    ///
+    /// For example, in ~/.bashrc: source <(kafconf completions bash)
     Completions(completions::Args),
-
-    // Through a service.
+    /// Store, read and compare revisions
     Config(config::Args),
+    /// Register clusters and see how they are doing
     Cluster(cluster::Args),
+    /// Show what applying a revision would do; nothing is stored or changed
+    ///
+    /// Exits 1 if the properties have errors or the plan has a blocker. Risks alone do not change the exit status.
     Plan(plan::Args),
+    /// Show the plan, ask, and roll a revision out
+    ///
+    /// With --file, the files are stored as the next revision once you agree. The rollout runs in the service: Ctrl-C
+    /// only stops watching it.
     Apply(apply::Args),
+    /// Go back to the revision that was applied before
+    ///
+    /// After a rollout that did not finish, it goes back to the applied revision. After the first success, it restores
+    /// the state from before kafconf. It shows the plan and asks, as `apply` does.
     Rollback(apply::RollbackArgs),
+    /// Compare what every node runs with the applied revision
+    ///
+    /// Exits 1 if a value has drifted. Nothing is repaired: applying the revision again does that.
     Drift(drift::Args),
+    /// List, watch, pause, resume and abort rollouts
     Rollout(rollout::Args),
+    /// List who did what, and what was refused, newest first
     Audit(audit::Args),
+    /// Create, list and revoke access tokens
     Token(token::Args),
+    /// Save the registry to a file, while the service runs
     Backup(backup::BackupArgs),
+    /// Load a backup into a running service, on either database
     Restore(backup::RestoreArgs),
-    // Running kafconf itself.
+    /// Run the service and real Kafka nodes on this machine, as cluster `local`
+    ///
+    /// Ctrl-C stops it all and keeps the data. If kafconf crashes, the nodes go on: the next `up` adopts them, and `down`
+    /// stops them. A data directory remembers its fleet, so the fleet's options are needed only the first time.
     Up(up::Args),
+    /// Stop the bundled fleet, and the `kafconf up` that runs it; the data stays
     Down(up::DownArgs),
+    /// Run the service, for clusters that you already have
     Serve(serve::Args),
+    /// Keep one Kafka node's configuration file, and restart it when a rollout asks
+    ///
+    /// The agent dials out to KAFCONF_URL with KAFCONF_TOKEN, from `kafconf token create NAME --agent CLUSTER/NODE`.
+    /// KAFCONF_CA_FILE names a private certificate authority. Kafka runs on when the agent or the service is gone.
     Agent(agent::Args),
 }
 
@@ -140,5 +179,17 @@ mod tests {
     #[test]
     fn the_command_tree_is_consistent() {
         super::Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn a_command_keeps_its_help_once_its_options_are_built() {
+        let help = |command: &clap::Command| -> Vec<_> {
+            let named = command.get_subcommands().filter(|command| command.get_name() != "help");
+            named.map(|command| (command.get_about().unwrap().clone(), command.get_long_about().cloned())).collect()
+        };
+        let mut command = super::Cli::command();
+        let listed = help(&command);
+        command.build();
+        assert_eq!(help(&command), listed);
     }
 }

@@ -10,9 +10,6 @@ use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Tone};
 use crate::{service, view};
 
-/// Show what applying a revision would do; nothing is stored or changed
-///
-/// Exits 1 if the properties have errors or the plan has a blocker. Risks alone do not change the exit status.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -24,7 +21,7 @@ pub struct Args {
     format: FormatArg,
 }
 
-/// What to bring a cluster to.
+// What to bring a cluster to.
 #[derive(Debug, clap::Args)]
 pub struct Goal {
     /// The cluster; `kafconf up` calls its own `local`
@@ -37,9 +34,15 @@ pub struct Goal {
     pub files: Vec<PathBuf>,
     #[command(flatten)]
     rules: Rules,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Pace {
     /// Restart up to this many nodes together, where they share no partition [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    max_parallel: Option<u32>,
+    pub max_parallel: Option<u32>,
 }
 
 /// A plan, and what it was made from.
@@ -82,7 +85,7 @@ impl Goal {
             document: files.as_ref().map_or_else(Document::default, |files| files.document(&self.rules, description)),
             source: None,
             bake_seconds,
-            max_parallel: self.max_parallel,
+            max_parallel: self.pace.max_parallel,
         };
         let client = service::connect()?;
         let plan = client.plan(&self.cluster, &request).await.map_err(|error| match &files {

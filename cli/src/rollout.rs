@@ -2,13 +2,12 @@
 
 use jiff::Timestamp;
 use kafconf_openapi::{RolloutFilter, phrases};
-use kafconf_planner::{RiskCode, Rollout, RolloutState};
+use kafconf_planner::{RiskCode, Rollout};
 
 use crate::failure::{Exit, Outcome};
 use crate::output::{FormatArg, Table, Tone};
 use crate::{service, view, watch};
 
-/// List, watch, pause, resume and abort rollouts
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -78,7 +77,7 @@ fn list(rollouts: &[Rollout]) -> String {
         table.row([
             (Tone::Strong, rollout.id.clone()),
             (Tone::Plain, rollout.cluster.clone()),
-            (Tone::Plain, format!("{back}{}", phrases::rollout_target(rollout))),
+            (Tone::Plain, format!("{back}{}", phrases::target(rollout.target.as_ref()))),
             (mood.into(), state.to_owned()),
             (Tone::Faint, phrases::time(rollout.created_at)),
             (Tone::Plain, phrases::rollout_duration(rollout, Timestamp::now())),
@@ -89,7 +88,7 @@ fn list(rollouts: &[Rollout]) -> String {
 }
 
 fn steered(rollout: &Rollout) -> String {
-    if !matches!(rollout.state, RolloutState::Pending | RolloutState::Running) {
+    if !rollout.state.is_under_way() {
         return view::rollout::verdict(rollout, Timestamp::now());
     }
     let course = if rollout.aborting { "It ends once its current node is finished." } else { "It is going on." };

@@ -10,7 +10,6 @@ use crate::failure::{Exit, Outcome};
 use crate::output::{self, FormatArg, Table, Tone};
 use crate::service;
 
-/// Create, list and revoke access tokens
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

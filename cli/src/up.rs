@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kafconf_engine::LocalFleet;
-use kafconf_fleet::{Fleet, LaunchError, Options, Progress, Shape};
-use kafconf_openapi::{Client, LOCAL_CLUSTER};
+use kafconf_fleet::{Fleet, LaunchError, LaunchEvent, LaunchOptions, Shape};
+use kafconf_openapi::{Client, LOCAL_CLUSTER, phrases};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -13,10 +13,6 @@ use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{self, Tone};
 use crate::serve::{Service, ServiceArgs, stop_signal};
 
-/// Run the service and real Kafka nodes on this machine, as cluster `local`
-///
-/// Ctrl-C stops it all and keeps the data. If kafconf crashes, the nodes go on: the next `up` adopts them, and `down`
-/// stops them. A data directory remembers its fleet, so the fleet's options are needed only the first time.
 #[derive(clap::Args)]
 pub struct Args {
     /// How many brokers [default: 3]
@@ -38,7 +34,6 @@ pub struct Args {
     service: ServiceArgs,
 }
 
-/// Stop the bundled fleet, and the `kafconf up` that runs it; the data stays
 #[derive(clap::Args)]
 pub struct DownArgs {
     /// The data directory that `up` was given [default: ~/.local/share/kafconf]
@@ -50,7 +45,7 @@ pub struct DownArgs {
 
 pub async fn run(args: Args) -> Outcome {
     let Args { nodes, shape, kafka_version, kafka_home, kafka_port, service } = args;
-    let options = Options { nodes, shape, kafka_version, kafka_home, kafka_port };
+    let options = LaunchOptions { nodes, shape, kafka_version, kafka_home, kafka_port };
     let data_dir = service.data_dir();
     let mut stop = std::pin::pin!(stop_signal()?);
     // Ctrl-C also ends Maven or a format that is under way, which must not be taken for a failure.
@@ -119,7 +114,7 @@ async fn start(fleet: &Fleet, service: &Service) -> Result<JoinSet<()>, Failure>
     let local = LocalFleet {
         kafka_cluster_id: agents.iter().find_map(kafconf_fleet::Agent::cluster_id),
         bootstrap: fleet.layout.bootstrap(),
-        nodes: fleet.nodes.iter().map(|node| node.role.id).collect(),
+        nodes: fleet.nodes.iter().map(|node| node.member.id).collect(),
     };
     let tokens = service.engine.register_local_fleet(local).await.map_err(Failure::refused)?;
     let mut tasks = JoinSet::new();
@@ -136,18 +131,16 @@ async fn start(fleet: &Fleet, service: &Service) -> Result<JoinSet<()>, Failure>
     Ok(tasks)
 }
 
-fn show(progress: Progress) {
-    let list = |ids: &[i32]| {
-        let names: Vec<_> = ids.iter().map(i32::to_string).collect();
-        format!("node{} {}", if ids.len() == 1 { "" } else { "s" }, names.join(", "))
-    };
+fn show(progress: LaunchEvent) {
     match progress {
-        Progress::Fetching { version, cache } => {
+        LaunchEvent::Fetching { version, cache } => {
             output::note(format!("Fetching Kafka {version} with Maven into {}, once...", cache.display()));
         }
-        Progress::Adopted(ids) => output::note(format!("Adopting {}, still running from before.", list(ids))),
-        Progress::Starting(ids) => output::note(format!("Starting {}...", list(ids))),
-        Progress::Broken(error) => output::note(format!(
+        LaunchEvent::Adopted(ids) => {
+            output::note(format!("Adopting {}, still running from before.", phrases::nodes(ids)))
+        }
+        LaunchEvent::Starting(ids) => output::note(format!("Starting {}...", phrases::nodes(ids))),
+        LaunchEvent::Broken(error) => output::note(format!(
             "{} {error}\nIf a revision is at fault, `kafconf rollback {LOCAL_CLUSTER}` or `kafconf apply` repairs it.",
             Tone::Bad.paint("warning:")
         )),

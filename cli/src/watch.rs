@@ -33,7 +33,7 @@ pub async fn until_settled(client: &Client, mut rollout: Rollout, format: Format
     let resume = format!("follow it again with `kafconf rollout watch {id}`");
     let mut away_since = None;
 
-    while matches!(rollout.state, RolloutState::Pending | RolloutState::Running) {
+    while rollout.state.is_under_way() {
         let mut news = pin!(next_version(client, &id, rollout.version, away_since.is_some()));
         let news = loop {
             screen.update(&rollout);
@@ -111,7 +111,7 @@ impl Screen {
             self.log(&view::rollout::event(rollout, event));
         }
         self.events_logged = rollout.events.len();
-        if self.silent || !matches!(rollout.state, RolloutState::Pending | RolloutState::Running) {
+        if self.silent || !rollout.state.is_under_way() {
             self.erase_board();
         } else if self.has_board {
             let board = view::rollout::board(rollout, now, output::width().unwrap_or(80));

@@ -1,7 +1,7 @@
 //! The audit log. What is done is recorded in the transaction that does it; what is refused is recorded here.
 
 use kafconf_openapi::{AuditEntry, AuditFilter, Outcome, Page, PageQuery, Role, limits};
-use kafconf_registry::Event;
+use kafconf_registry::AuditEvent;
 
 use crate::{Caller, Engine, Error, Result};
 
@@ -15,7 +15,7 @@ impl Engine {
     /// Runs a use case that writes, and records `event` as refused if it is.
     pub(crate) fn auditing_refusal<T>(
         &self,
-        event: &Event,
+        event: &AuditEvent,
         act: impl Future<Output = Result<T>>,
     ) -> impl Future<Output = Result<T>> {
         // An `async fn` would hold the use case twice over, and some are large.
@@ -29,11 +29,11 @@ impl Engine {
         }
     }
 
-    async fn record_refusal(&self, event: &Event, error: &Error) {
+    async fn record_refusal(&self, event: &AuditEvent, error: &Error) {
         if error.is_refusal() {
             // A refused request's names have not been checked.
             let cut = |text: &str, most| text.chars().take(most).collect();
-            let refused = Event {
+            let refused = AuditEvent {
                 outcome: Outcome::Refused,
                 subject: cut(&event.subject, 2 * limits::NAME_CHARS),
                 cluster: event.cluster.as_deref().map(|cluster| cut(cluster, limits::NAME_CHARS)),
@@ -47,7 +47,7 @@ impl Engine {
     }
 
     /// Records something that changed nothing else in the registry.
-    pub(crate) async fn record(&self, event: &Event) -> Result<()> {
+    pub(crate) async fn record(&self, event: &AuditEvent) -> Result<()> {
         let mut transaction = self.registry.write().await?;
         transaction.audit(event).await?;
         Ok(transaction.commit().await?)

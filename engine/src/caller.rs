@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kafconf_openapi::{Role, Token};
 use kafconf_planner::NodeId;
-use kafconf_registry::Event;
+use kafconf_registry::AuditEvent;
 
 use crate::{Error, Result, quote};
 
@@ -87,11 +87,11 @@ impl Caller {
     }
 
     /// An audit entry in this caller's name.
-    pub fn event(&self, action: &'static str, subject: impl Into<String>) -> Event {
-        Event {
+    pub fn event(&self, action: &'static str, subject: impl Into<String>) -> AuditEvent {
+        AuditEvent {
             actor: self.name().to_owned(),
             request_id: self.request_id.clone(),
-            ..Event::by_service(action, subject)
+            ..AuditEvent::by_service(action, subject)
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use kafconf_openapi::{AgentNode, ClusterKind, LOCAL_CLUSTER, NewToken, Secret};
 use kafconf_planner::NodeId;
-use kafconf_registry::{ClusterRecord, Event, sha256};
+use kafconf_registry::{AuditEvent, ClusterRecord, sha256};
 
 use crate::clusters::new_record;
 use crate::tokens::{insert, new_token_secret, token_from};
@@ -35,7 +35,7 @@ impl Engine {
             None => {
                 transaction.delete_cluster(LOCAL_CLUSTER).await?;
                 transaction.revoke_agent_tokens(LOCAL_CLUSTER).await?;
-                let event = Event::by_service("cluster.add", LOCAL_CLUSTER).on_cluster(LOCAL_CLUSTER);
+                let event = AuditEvent::by_service("cluster.add", LOCAL_CLUSTER).on_cluster(LOCAL_CLUSTER);
                 transaction.audit(&event.detail("the bundled fleet")).await?;
                 new_record(LOCAL_CLUSTER, ClusterKind::Fleet)
             }
@@ -57,8 +57,8 @@ impl Engine {
                     return Err(Error::conflict("token-exists", message));
                 }
                 None => {
-                    let event = Event::by_service("token.create", &name);
-                    let token = token_from(NewToken { name, agent, ..NewToken::default() }, Event::SERVICE)?;
+                    let event = AuditEvent::by_service("token.create", &name);
+                    let token = token_from(NewToken { name, agent, ..NewToken::default() }, AuditEvent::SERVICE)?;
                     insert(&mut transaction, &token, &secret, None, &event).await?;
                 }
             }

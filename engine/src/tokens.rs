@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use kafconf_openapi::{CreatedToken, NewToken, Page, PageQuery, Role, Secret, Token};
-use kafconf_registry::{Event, Transaction, now, sha256};
+use kafconf_registry::{AuditEvent, Transaction, now, sha256};
 
 use crate::input::{check_name, check_name_with};
 use crate::keys::random;
@@ -101,7 +101,7 @@ impl Engine {
             number += 1;
             name = format!("admin-{number}");
         }
-        let event = Event::by_service("token.create", &name);
+        let event = AuditEvent::by_service("token.create", &name);
         let token = token_from(NewToken { name, role: Some(Role::Admin), ..NewToken::default() }, &event.actor)?;
         insert(&mut transaction, &token, secret, None, &event).await?;
         transaction.commit().await?;
@@ -114,7 +114,7 @@ pub(crate) async fn insert(
     token: &Token,
     secret: &Secret,
     sealed_access_key: Option<&[u8]>,
-    event: &Event,
+    event: &AuditEvent,
 ) -> Result<()> {
     transaction.insert_token(token, &sha256(secret.expose().as_bytes()), sealed_access_key).await?;
     let mut detail = format!("role {}", token.role);
@@ -130,7 +130,7 @@ pub(crate) async fn insert(
 pub(crate) fn token_from(request: NewToken, created_by: &str) -> Result<Token> {
     let NewToken { name, role, mut clusters, agent, expires_in_seconds, aws } = request;
     check_name_with(&name, "-._@")?;
-    if name == Event::SERVICE {
+    if name == AuditEvent::SERVICE {
         return Err(Error::bad_request("`kafconf` stands for the service itself in the audit log; pick another name"));
     }
     let role = match (role, &agent) {

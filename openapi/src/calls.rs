@@ -11,8 +11,8 @@ use crate::client::Result;
 use crate::{
     AuditEntry, AuditFilter, Client, Cluster, ClusterUpdate, Configuration, CreatedToken, DiffQuery, ImportRequest,
     Imported, NewCluster, NewRevision, NewToken, PlanRequest, RestoreQuery, Restored, ResumeRequest, Retention,
-    RevisionBody, RevisionDiff, RevisionInfo, RollbackRequest, RolloutFilter, RolloutRequest, SchemaQuery,
-    StoredRevision, Token, ValidateRequest, Validation, WatchQuery,
+    RevisionBody, RevisionDiff, RevisionInfo, RollbackPlanRequest, RollbackRequest, RolloutFilter, RolloutRequest,
+    SchemaQuery, StoredRevision, Token, ValidateRequest, Validation, WatchQuery,
 };
 
 const NO_QUERY: &[(&str, &str); 0] = &[];
@@ -110,8 +110,8 @@ impl Client {
         self.post(&["clusters", cluster, "plan"], request).await
     }
 
-    pub async fn plan_rollback(&self, cluster: &str) -> Result<Plan> {
-        self.json(self.request(Method::POST, &["clusters", cluster, "rollback", "plan"])).await
+    pub async fn plan_rollback(&self, cluster: &str, request: &RollbackPlanRequest) -> Result<Plan> {
+        self.post(&["clusters", cluster, "rollback", "plan"], request).await
     }
 
     /// With an `idempotency_key`, the call is safe to repeat.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kafconf_planner::{ClusterStatus, Import, RecordLife, RevisionRef, RiskCode};
-use kafconf_validator::Platform;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -97,13 +97,6 @@ pub struct ClusterInfo {
     /// The risks that count as accepted for callers of `/msk`.
     pub accepted_risks: Vec<RiskCode>,
     pub created_at: Timestamp,
-}
-
-impl ClusterInfo {
-    /// The platform of a configuration that is first made for this cluster.
-    pub fn default_platform(&self) -> Platform {
-        if self.kind == ClusterKind::Msk || self.name == LOCAL_CLUSTER { Platform::Msk } else { Platform::Kafka }
-    }
 }
 
 /// A cluster and how it is doing. In a list, the status is from the last periodic look, and is empty, with a null

@@ -1,4 +1,6 @@
 //! Asking for plans and rollouts. The answers are the planner's own types.
+//!
+//! The requests repeat their common fields, since serde cannot name a flattened field in an error.
 
 use kafconf_planner::{OnFailure, RiskCode};
 use serde::{Deserialize, Serialize};
@@ -46,6 +48,16 @@ pub struct RolloutRequest {
     pub bake_seconds: Option<u32>,
     pub on_failure: Option<OnFailure>,
     /// How many nodes may restart together where that is safe: 1 by default.
+    #[schema(minimum = 1)]
+    pub max_parallel: Option<u32>,
+}
+
+/// The terms on which a rollback would run, for the steps of its plan.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"bake_seconds": 30})))]
+pub struct RollbackPlanRequest {
+    pub bake_seconds: Option<u32>,
     #[schema(minimum = 1)]
     pub max_parallel: Option<u32>,
 }

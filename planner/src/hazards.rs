@@ -237,5 +237,3 @@ fn in_words(change: &Change) -> String {
 fn on_topics(names: &[String]) -> String {
     if names.is_empty() { String::new() } else { format!(", in {}", words::list(names)) }
 }
-
-pub use crate::notes::annotate;

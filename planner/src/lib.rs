@@ -26,7 +26,7 @@ mod script;
 mod setting;
 mod step;
 pub mod survey;
-mod words;
+pub mod words;
 
 pub use execution::{Command, Execution, Work};
 pub use ledger::{Ledger, Placement, SourceMark, Success};

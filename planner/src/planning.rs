@@ -11,7 +11,7 @@ use crate::run::Progress;
 use crate::script::{self, Script, Terms};
 use crate::{
     Blocker, Change, Layer, Ledger, Method, NodeId, Observation, Override, Phase, Plan, Risk, RolloutOptions, StepKind,
-    Target, Work, blockers, hazards, words,
+    Target, Work, blockers, hazards, notes, words,
 };
 
 /// What applying `target` would do to a cluster that Kafka's admin protocol reaches, and the state from which a
@@ -33,7 +33,7 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
         plan.notes = notes(&script, &model, observation);
         plan.unmanaged = unmanaged(&progress.goal, &model);
         (plan.changes, plan.steps, progress.pinned) = (script.changes, script.steps, script.pinned);
-        plan.changes.iter_mut().for_each(|change| hazards::annotate(change, observation));
+        plan.changes.iter_mut().for_each(|change| notes::annotate(change, observation));
         let is_applied = ledger.history.last().is_some_and(|success| success.hash == target.hash());
         let idle = settings.iter().filter(|(key, _)| !is_applied && !model.has_effect(key));
         plan.changes

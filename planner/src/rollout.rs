@@ -161,6 +161,11 @@ impl RolloutState {
         !matches!(self, Self::Pending | Self::Running | Self::Paused)
     }
 
+    /// Whether it goes on by itself: it has neither ended nor paused.
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+
     /// Its name on the wire.
     pub fn name(self) -> &'static str {
         match self {

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::sql::{Value, insert_rows, json, sql};
 use crate::transaction::Effect;
-use crate::{Error, Event, Registry, Result, Revision, Shared, Transaction, now, sha256};
+use crate::{AuditEvent, Error, Registry, Result, Revision, Shared, Transaction, now, sha256};
 
 const MAX_GROUP: usize = 64;
 
@@ -116,8 +116,8 @@ impl Transaction {
             if info.revision == 1 {
                 self.insert_configuration(&info, draft.msk_kafka_versions).await?;
             }
-            let event = Event::by_service("revision.create", format!("{}@{}", info.name, info.revision));
-            events.push(Event { actor: info.author.clone(), request_id: draft.request_id, ..event });
+            let event = AuditEvent::by_service("revision.create", format!("{}@{}", info.name, info.revision));
+            events.push(AuditEvent { actor: info.author.clone(), request_id: draft.request_id, ..event });
             let revision = Arc::new(Revision { info, text: draft.document.bytes().to_vec() });
             rows.push(row(&revision));
             heads.insert(revision.info.name.clone(), revision.clone());

@@ -9,7 +9,7 @@ use crate::{Reader, Result, Transaction};
 
 /// An entry to append; see [`AuditEntry`] for the fields.
 #[derive(Clone, Debug)]
-pub struct Event {
+pub struct AuditEvent {
     pub actor: String,
     pub action: &'static str,
     pub subject: String,
@@ -19,7 +19,7 @@ pub struct Event {
     pub request_id: Option<String>,
 }
 
-impl Event {
+impl AuditEvent {
     /// The actor of what the service does by itself.
     pub const SERVICE: &str = "kafconf";
 
@@ -46,11 +46,11 @@ impl Event {
 }
 
 impl Transaction {
-    pub async fn audit(&mut self, event: &Event) -> Result<()> {
+    pub async fn audit(&mut self, event: &AuditEvent) -> Result<()> {
         self.audit_all(std::slice::from_ref(event)).await
     }
 
-    pub(crate) async fn audit_all(&mut self, events: &[Event]) -> Result<()> {
+    pub(crate) async fn audit_all(&mut self, events: &[AuditEvent]) -> Result<()> {
         let now = Timestamp::now();
         let rows = events.iter().map(|event| -> Vec<Value> {
             vec![

@@ -28,7 +28,7 @@ use tokio::sync::{Mutex, mpsc};
 
 pub use crate::agents::Sighting;
 pub use crate::append::{Appended, Draft, Expect};
-pub use crate::audit::Event;
+pub use crate::audit::AuditEvent;
 use crate::cache::Cache;
 pub use crate::changes::Changes;
 use crate::changes::Watchers;

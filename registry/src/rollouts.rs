@@ -13,6 +13,11 @@ impl Reader {
         sql("SELECT rollout, work FROM rollouts WHERE id = $1").bind(id).first(&mut self.connection, execution).await
     }
 
+    pub async fn rollout_version(&mut self, id: &str) -> Result<Option<u64>> {
+        let select = sql("SELECT version FROM rollouts WHERE id = $1");
+        select.bind(id).first(&mut self.connection, |row| row.number("version")).await
+    }
+
     /// The one that holds this cluster.
     pub async fn unfinished_execution(&mut self, cluster: &str) -> Result<Option<Execution>> {
         let select = sql("SELECT rollout, work FROM rollouts WHERE cluster = $1 AND unfinished = 1");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::measure::{Goal, in_turns, report, time};
-use crate::support::{Fleet, Output, Signal, Spec, bundled_release, wait_until};
+use crate::support::{Fleet, Output, Signal, Spec, bundled_kafka, wait_until};
 
 const TOPIC: &str = "orders";
 
@@ -23,7 +23,7 @@ fn apply(fleet: &Fleet, text: &str) -> f64 {
 
 /// One of Kafka's tools as a whole process, with the JVM options that start it soonest.
 fn tool(fleet: &Fleet, class: &str, args: &[&str]) -> f64 {
-    let release = bundled_release();
+    let release = bundled_kafka();
     let tools = PathBuf::from(std::env::var_os("KAFCONF_BENCH_KAFKA_TOOLS").expect("run this with tests/run --bench"));
     let mut command = Command::new(&release.java);
     command.args([

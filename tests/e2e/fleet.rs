@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::support::{Fleet, KafkaTurn, Output, Sandbox, Spec, bundled_release, free_ports};
+use crate::support::{Fleet, KafkaTurn, Output, Sandbox, Spec, bundled_kafka, free_ports};
 
 /// `kafconf up` with one node, on ports that are free.
 fn up(sandbox: &Sandbox, args: &[&str]) -> std::process::Command {
@@ -73,7 +73,7 @@ fn missing_programs_are_named_with_their_remedy() {
 
 #[test]
 fn a_port_in_use_is_named_before_anything_starts() {
-    bundled_release();
+    bundled_kafka();
     let sandbox = Sandbox::new();
     let port = free_ports(2);
     let _taken = TcpListener::bind(("127.0.0.1", port + 1)).unwrap();
@@ -107,7 +107,7 @@ fn an_installation_is_used_in_place_of_the_cache() {
     sandbox.write("hollow/libs/kafka_2.13-4.1.0.jar", "");
     Output::of(&mut up(&sandbox, &["--kafka-home", "hollow"])).exits(1).says("Could not find or load main class");
 
-    symlink(bundled_release().libs.parent().unwrap(), sandbox.path().join("my kafka")).unwrap();
+    symlink(bundled_kafka().libs.parent().unwrap(), sandbox.path().join("my kafka")).unwrap();
     let mut command = up(&sandbox, &["--kafka-home", "my kafka", "--data-dir", "däta dir"]);
     let mut process = crate::support::Process::spawn(command.env("XDG_CACHE_HOME", sandbox.path().join("empty")));
     process.wait_for_text("Ctrl-C stops it all");

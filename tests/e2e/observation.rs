@@ -58,7 +58,7 @@ fn shape(observer: &Observer) {
     let release = seen.release().unwrap();
     assert!(layout.kafka_version.starts_with(&format!("{}.{}.", release.major, release.minor)), "{release:?}");
     assert_eq!(seen.elr, (release.major, release.minor) >= (4, 1));
-    for (node, role) in seen.nodes.iter().zip(layout.roles()) {
+    for (node, role) in seen.nodes.iter().zip(layout.members()) {
         assert_eq!((node.id, node.release), (role.id, Some(release)));
         assert_eq!((node.broker, node.controller), (role.client_port.is_some(), role.controller_port.is_some()));
         assert_eq!(node.config.is_some(), node.broker || (release.major, release.minor) >= (3, 7));

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{KafkaTurn, Output, Process, Sandbox, Service, Witness, bundled_release, free_ports, wait_until};
+use crate::support::{KafkaTurn, Output, Process, Sandbox, Service, Witness, bundled_kafka, free_ports, wait_until};
 
 const PASSWORD: &str = "pa55-w0rd";
 const TRUST: &str = "ssl.truststore.location=ca.pem\nssl.truststore.type=PEM\n";
@@ -41,7 +41,7 @@ impl Secured {
         let first_port = free_ports(Listener::Nowhere as u16 + 1);
         sandbox.write("server.properties", broker_file(first_port));
         let java = |args: &[&str]| {
-            let release = bundled_release();
+            let release = bundled_kafka();
             let mut java = Command::new(&release.java);
             java.args(["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp"]).arg(release.libs.join("*"));
             java.args(args).current_dir(sandbox.path());

@@ -63,7 +63,7 @@ pub async fn show(visitor: Visitor, id: Result<Path<String>, PathRejection>) -> 
         let (now, title) = (Timestamp::now(), phrases::rollout_subject(&rollout));
         let (mood, state) = phrases::rollout_state(&rollout);
         let below = html! {
-            "Rollout " code { (rollout.id) } " of " (revision_or(rollout.target.as_ref(), "the state before kafconf"))
+            "Rollout " code { (rollout.id) } " of " (revision_or(rollout.target.as_ref(), &phrases::target(None)))
             " on " (cluster_link(&rollout.cluster)) ", started " (ago(rollout.created_at)) " by " (rollout.author)
             @if let Some(source) = &rollout.source { " from " code { (source) } }
         };

@@ -36,7 +36,7 @@ pub struct SignIn {
 }
 
 #[derive(Deserialize)]
-pub struct Credentials {
+pub struct SignInForm {
     token: Secret,
     #[serde(default)]
     next: String,
@@ -90,9 +90,9 @@ pub async fn form(
 pub async fn sign_in(
     State(engine): State<Engine>,
     headers: HeaderMap,
-    form: Result<Form<Credentials>, FormRejection>,
+    form: Result<Form<SignInForm>, FormRejection>,
 ) -> Response {
-    let Credentials { token, next } = match require_own_page(&headers).and_then(|()| Ok(form?.0)) {
+    let SignInForm { token, next } = match require_own_page(&headers).and_then(|()| Ok(form?.0)) {
         Ok(credentials) => credentials,
         Err(trouble) => return sign_in_page("", Some(trouble)),
     };

@@ -8,9 +8,10 @@ use axum::response::{IntoResponse, Response};
 use kafconf_engine::{Caller, Engine};
 use kafconf_openapi::limits::WAIT_SECONDS;
 use kafconf_openapi::{
-    Page, PageQuery, PlanRequest, Problem, ResumeRequest, RollbackRequest, RolloutFilter, RolloutRequest, WatchQuery,
+    Page, PageQuery, PlanRequest, Problem, ResumeRequest, RollbackPlanRequest, RollbackRequest, RolloutFilter,
+    RolloutRequest, WatchQuery,
 };
-use kafconf_planner::{Plan, Rollout, RolloutState};
+use kafconf_planner::{Plan, Rollout};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -89,7 +90,7 @@ async fn start_rollout(
     let rollout = app.engine.start_rollout(&caller, &name, request, idempotency_key(&headers)?).await?;
     let Some(wait) = wait else { return Ok(accepted(rollout)) };
     let rollout = watch(&app, &caller, &rollout.id, None, wait).await?;
-    if rollout.state.is_final() || rollout.state == RolloutState::Paused {
+    if !rollout.state.is_under_way() {
         return Ok(Json(rollout).into_response());
     }
     let detail = format!("rollout {} is still running; repeat the request to go on waiting", rollout.id);
@@ -98,7 +99,8 @@ async fn start_rollout(
 
 /// Find what a rollback would do to a cluster as it is now.
 #[utoipa::path(post, path = "/v1/clusters/{name}/rollback/plan", tag = "rollouts", security(("token" = ["viewer"])),
-    params(Name), responses((status = 200, description = "The plan.", body = Plan),
+    params(Name), request_body = RollbackPlanRequest,
+    responses((status = 200, description = "The plan.", body = Plan),
         (status = 404, description = "`unknown-cluster`"),
         (status = 409, description = "`nothing-to-roll-back` or `rollback-target-deleted`"),
         (status = 424, description = "`cluster-unreachable` or `missing-key`")))]
@@ -106,8 +108,9 @@ async fn plan_rollback(
     Auth(caller): Auth,
     State(engine): State<Engine>,
     Path(Name { name }): Path<Name>,
+    Json(request): Json<RollbackPlanRequest>,
 ) -> Reply<Json<Plan>> {
-    Ok(Json(engine.plan_rollback(&caller, &name).await?))
+    Ok(Json(engine.plan_rollback(&caller, &name, request).await?))
 }
 
 /// Roll back.

@@ -10,4 +10,6 @@ mod launcher;
 
 pub use agent::{Agent, AgentError, Commands, Control, NodeFiles};
 pub use files::FileError;
-pub use launcher::{Daemon, Fleet, FleetNode, LaunchError, Layout, Options, Progress, Release, Role, Shape};
+pub use launcher::{
+    Daemon, Fleet, FleetNode, Installation, LaunchError, LaunchEvent, LaunchOptions, Layout, Member, Shape,
+};

@@ -16,7 +16,7 @@ const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Where a cluster is, and as whom we call it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
+pub struct Destination {
     pub arn: ClusterArn,
     /// A role to assume with the credentials that the standard chain finds.
     pub role_arn: Option<String>,
@@ -33,13 +33,13 @@ pub struct Msk {
 
 impl Msk {
     /// Uses the standard AWS credential chain. Nothing is sent before the first call.
-    pub async fn connect(target: &Target) -> Self {
+    pub async fn connect(target: &Destination) -> Self {
         let region = Region::new(target.arn.region().to_owned());
         let base = Box::pin(aws_config::from_env().region(region).load()).await;
         Box::pin(Self::with_config(&base, target)).await
     }
 
-    pub(crate) async fn with_config(base: &SdkConfig, target: &Target) -> Self {
+    pub(crate) async fn with_config(base: &SdkConfig, target: &Destination) -> Self {
         let region = Region::new(target.arn.region().to_owned());
         let mut config = config::Builder::from(base)
             .region(region.clone())

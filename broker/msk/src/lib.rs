@@ -11,5 +11,5 @@ mod tests;
 mod tick;
 
 pub use arn::ClusterArn;
-pub use client::{Msk, Target};
+pub use client::{Destination, Msk};
 pub use error::Error;

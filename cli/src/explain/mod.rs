@@ -9,7 +9,6 @@ use serde::Serialize;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Table, Tone};
 
-/// Say what a broker key, a rule of `check` or a risk of a plan means.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A key such as log.retention.ms, a rule such as out-of-range, or a risk such as retention-shortened

@@ -1,6 +1,5 @@
 //! `kafconf serve`: the service without a fleet of its own. `kafconf up` starts the same [`Service`].
 
-mod log;
 mod service;
 
 use std::path::PathBuf;
@@ -10,8 +9,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::service::Service;
 use crate::failure::{Exit, Failure, Outcome};
+use crate::log;
 
-/// Run the service, for clusters that you already have
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -78,7 +77,7 @@ impl ServiceArgs {
 
 pub async fn run(args: Args) -> Outcome {
     let stop = stop_signal()?;
-    let service = Service::start_with(&args.service, &args.production, "info").await?;
+    let service = Service::start_with(&args.service, &args.production, tracing::Level::INFO).await?;
     service.set_ready();
     service.greet();
     stop.await;

@@ -18,9 +18,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::log::Log;
 use super::{ProductionArgs, ServiceArgs};
 use crate::failure::Failure;
+use crate::log::Log;
 use crate::output;
 
 const TOKEN_VARIABLE: &str = "KAFCONF_ADMIN_TOKEN";
@@ -44,13 +44,13 @@ pub struct Service {
 impl Service {
     /// Starts on SQLite in the data directory, and logs only warnings. It serves at once, but is not ready yet.
     pub async fn start(args: &ServiceArgs) -> Result<Self, Failure> {
-        Self::start_with(args, &ProductionArgs::default(), "warn").await
+        Self::start_with(args, &ProductionArgs::default(), tracing::Level::WARN).await
     }
 
     pub(super) async fn start_with(
         args: &ServiceArgs,
         production: &ProductionArgs,
-        log_level: &str,
+        log_level: tracing::Level,
     ) -> Result<Self, Failure> {
         let log = Log::start(args.log_format, log_level);
         prepare_process();
@@ -118,7 +118,7 @@ impl Service {
         self.tasks.shutdown().await;
         let _ = tokio::time::timeout(Duration::from_secs(3), self.engine.close()).await;
         tracing::info!("stopped");
-        self.log.drain();
+        drop(self.log);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kafconf_msk::{Error as MskError, Msk, Target};
+use kafconf_msk::{Destination, Error as MskError, Msk};
 use kafconf_openapi::MskTarget;
 use kafconf_planner::msk::Snapshot;
 use kafconf_planner::{Depth, Observation};
@@ -69,7 +69,7 @@ impl Engine {
     }
 }
 
-fn parse(MskTarget { arn, role_arn, endpoint_url }: &MskTarget) -> Result<Target> {
+fn parse(MskTarget { arn, role_arn, endpoint_url }: &MskTarget) -> Result<Destination> {
     let is_plain = |text: &str| text.len() <= 2048 && text.bytes().all(|byte| byte.is_ascii_graphic());
     if role_arn.as_deref().is_some_and(|role| !(is_plain(role) && role.starts_with("arn:") && role.contains(":role/")))
     {
@@ -84,7 +84,7 @@ fn parse(MskTarget { arn, role_arn, endpoint_url }: &MskTarget) -> Result<Target
         return Err(Error::bad_request("the endpoint must read https://HOST[:PORT][/PATH], or the same with http"));
     }
     let arn = arn.parse().map_err(|error: MskError| Error::bad_request(error.to_string()))?;
-    Ok(Target { arn, role_arn: role_arn.clone(), endpoint_url: endpoint_url.clone() })
+    Ok(Destination { arn, role_arn: role_arn.clone(), endpoint_url: endpoint_url.clone() })
 }
 
 pub(super) fn unreachable(error: MskError) -> Error {

@@ -67,20 +67,20 @@ impl Engine {
             _ => self.observe(cluster, depth, &[]).await.map(Sight::Kafka),
         }
     }
-
-    /// The platform and version of a configuration that is first made for this cluster.
-    pub(super) async fn cluster_terms(&self, cluster: &ClusterRecord) -> Result<(Platform, KafkaVersion)> {
-        if cluster.info.kind == ClusterKind::Msk {
-            let snapshot = self.msk_snapshot(cluster).await?;
-            return Ok((snapshot.platform(), snapshot.version));
-        }
-        let release = self.reach(cluster, Depth::Nodes, &[]).await?.release();
-        let platform = if cluster.info.name == LOCAL_CLUSTER { Platform::Msk } else { Platform::Kafka };
-        Ok((platform, release.map(Into::into).unwrap_or_default()))
-    }
 }
 
 impl Sight {
+    /// The platform and version of a configuration that is first made for this cluster.
+    pub fn terms(&self, cluster: &ClusterRecord) -> (Platform, KafkaVersion) {
+        match self {
+            Self::Msk(snapshot, _) => (snapshot.platform(), snapshot.version.clone()),
+            Self::Kafka(observation) => {
+                let platform = if cluster.info.name == LOCAL_CLUSTER { Platform::Msk } else { Platform::Kafka };
+                (platform, observation.release().map(Into::into).unwrap_or_default())
+            }
+        }
+    }
+
     /// What Kafka's own protocol showed, unless the cluster is on MSK and has no bootstrap address.
     pub fn observation(&self) -> Option<&Observation> {
         match self {

@@ -1,7 +1,7 @@
 //! Plans for a revision, for unsaved text and for a rollback. Nothing here writes.
 
-use kafconf_openapi::{Document, PlanRequest, Role};
-use kafconf_planner::{Drift, Layer, Plan, RevisionRef, RolloutOptions, Target};
+use kafconf_openapi::{Document, PlanRequest, Role, RollbackPlanRequest};
+use kafconf_planner::{Depth, Drift, Layer, Plan, RevisionRef, RolloutOptions, Target};
 use kafconf_registry::{ClusterRecord, Revision};
 use kafconf_validator::{Options, Validated};
 
@@ -63,10 +63,11 @@ impl Engine {
         Ok(plan)
     }
 
-    pub async fn plan_rollback(&self, caller: &Caller, cluster: &str) -> Result<Plan> {
+    pub async fn plan_rollback(&self, caller: &Caller, cluster: &str, request: RollbackPlanRequest) -> Result<Plan> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
+        let options = options(request.bake_seconds, request.max_parallel)?;
         let aim = self.rollback_aim(&cluster).await?;
-        Ok(self.plan_aim(&cluster, &aim, RolloutOptions::default()).await?.plan)
+        Ok(self.plan_aim(&cluster, &aim, options).await?.plan)
     }
 
     pub(super) async fn plan_aim(
@@ -102,7 +103,7 @@ impl Engine {
         }
         let inherited = match self.registry.latest_revision(name).await? {
             Some(latest) => (latest.info.platform, latest.info.kafka_version.clone()),
-            None => self.cluster_terms(cluster).await?,
+            None => self.survey(cluster, Depth::Nodes, true).await?.terms(cluster),
         };
         let options = Options::shared(
             document.platform.unwrap_or(inherited.0),

@@ -1,8 +1,8 @@
 //! Starts a rollout: plan again, check what the caller agreed to, and store it.
 
 use kafconf_openapi::{Role, RollbackRequest, RolloutRequest};
-use kafconf_planner::{Execution, RevisionRef, RiskCode, Rollout, RolloutOptions, RolloutState};
-use kafconf_registry::{Appended, ClusterRecord, Event, Reader, now};
+use kafconf_planner::{Execution, RevisionRef, RiskCode, Rollout, RolloutOptions, RolloutState, words};
+use kafconf_registry::{Appended, AuditEvent, ClusterRecord, Reader, now};
 
 use super::backend::Planned;
 use super::planning::{Aim, check_source, options};
@@ -84,7 +84,13 @@ impl Engine {
         .await
     }
 
-    async fn place(&self, caller: &Caller, cluster: ClusterRecord, order: Order, event: &Event) -> Result<Rollout> {
+    async fn place(
+        &self,
+        caller: &Caller,
+        cluster: ClusterRecord,
+        order: Order,
+        event: &AuditEvent,
+    ) -> Result<Rollout> {
         let name = &cluster.info.name;
         let joined = joinable(&mut self.registry.read().await?, name, &order).await?;
         let planned = match joined {
@@ -149,7 +155,9 @@ impl Engine {
         if let Some(id) = &kafka_cluster_id {
             transaction.pin_kafka_cluster_id(name, id).await?;
         }
-        transaction.audit(&Event { subject: rollout.id.clone(), ..event.clone() }.detail(describe(&rollout))).await?;
+        transaction
+            .audit(&AuditEvent { subject: rollout.id.clone(), ..event.clone() }.detail(describe(&rollout)))
+            .await?;
         transaction.commit().await?;
         Ok(rollout)
     }
@@ -195,8 +203,7 @@ fn new_id() -> String {
 }
 
 fn describe(rollout: &Rollout) -> String {
-    let target = rollout.target.as_ref().map_or("the state before kafconf".to_owned(), ToString::to_string);
-    format!("to {target}, {}", accepting(&rollout.accepted))
+    format!("to {}, {}", words::target(rollout.target.as_ref()), accepting(&rollout.accepted))
 }
 
 /// Accepted risks, for the audit log.

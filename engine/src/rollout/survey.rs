@@ -56,7 +56,7 @@ impl Engine {
             let why = why.map_or("it does not answer", String::as_str);
             return Err(Error::ClusterUnreachable(format!("cannot read the settings of node {}: {why}", node.id)));
         }
-        let (platform, version) = self.cluster_terms(&cluster).await?;
+        let (platform, version) = sight.terms(&cluster);
         Ok((sight.import(), platform, version))
     }
 

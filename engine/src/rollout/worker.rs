@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kafconf_planner::{AgentReport, Execution, RolloutState, Waiting};
-use kafconf_registry::{ClusterRecord, Event, Leadership, Registry};
+use kafconf_registry::{AuditEvent, ClusterRecord, Leadership, Registry};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -48,14 +48,14 @@ impl Run {
             self.execution.settle(&mut self.cluster.ledger);
             transaction.set_ledger(&rollout.cluster, &self.cluster.ledger).await?;
         }
-        if rollout.state.is_final() || rollout.state == RolloutState::Paused {
+        if !rollout.state.is_under_way() {
             let action = if rollout.state.is_final() { "rollout.end" } else { "rollout.pause" };
             let reason = rollout.reason.as_deref().and_then(|reason| reason.lines().next());
             let detail =
                 reason.map_or(rollout.state.name().to_owned(), |reason| format!("{}: {reason}", rollout.state.name()));
             tracing::info!(outcome = detail, "the rollout has stopped");
             transaction
-                .audit(&Event::by_service(action, &rollout.id).on_cluster(&rollout.cluster).detail(detail))
+                .audit(&AuditEvent::by_service(action, &rollout.id).on_cluster(&rollout.cluster).detail(detail))
                 .await?;
         }
         transaction.commit().await?;
@@ -165,8 +165,7 @@ impl Engine {
         // Our own write is a signal too, so see whether anything else has changed.
         let deadline = Instant::now() + pause;
         while !pause.is_zero() && self.reports(&name).await? == reports {
-            let stored = self.registry.read().await?.execution(id).await?;
-            let untouched = stored.is_some_and(|stored| stored.rollout.version == run.stored.rollout.version);
+            let untouched = self.registry.read().await?.rollout_version(id).await? == Some(run.stored.rollout.version);
             if !untouched || timeout_at(deadline, changes.next()).await.is_err() {
                 break;
             }

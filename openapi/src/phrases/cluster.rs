@@ -3,7 +3,7 @@
 use kafconf_planner::{ClusterStatus, NodeStatus, PartitionStatus, Process, QuorumStatus};
 use kafconf_validator::Mode;
 
-use super::{Mood, count, some_of};
+use super::{Mood, count, list};
 use crate::{Cluster, Deployment};
 
 /// A cluster that runs a revision, or is on its way to it.
@@ -53,7 +53,7 @@ pub fn partition_troubles(partitions: &PartitionStatus) -> Vec<(Mood, String, St
         (Mood::Quiet, "off their preferred leader", &partitions.not_preferred),
     ];
     let found = kinds.into_iter().filter(|(.., names)| !names.is_empty());
-    found.map(|(mood, what, names)| (mood, format!("{} {what}", names.len()), some_of(names))).collect()
+    found.map(|(mood, what, names)| (mood, format!("{} {what}", names.len()), list(names))).collect()
 }
 
 /// "4.2, KRaft".

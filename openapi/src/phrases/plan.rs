@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kafconf_planner::{Change, Method, Override, Plan, Risk, Step, StepKind};
 use kafconf_validator::{Effect, Severity};
 
-use super::{Mood, NAMED, count, nodes, some_of};
+use super::{Mood, NAMED, count, list, nodes};
 
 /// "5 changes: 3 live, 2 by restart. 3 restarts, 1 risk."
 pub fn plan_summary(plan: &Plan) -> String {
@@ -33,7 +33,7 @@ pub fn plan_summary(plan: &Plan) -> String {
 /// A plan's own notes, and one about the overrides that it leaves alone.
 pub fn plan_notes(plan: &Plan) -> Vec<String> {
     let overrides: Vec<_> = plan.unmanaged.iter().map(an_override).collect();
-    let left = (!overrides.is_empty()).then(|| format!("other overrides are left alone: {}", some_of(&overrides)));
+    let left = (!overrides.is_empty()).then(|| format!("other overrides are left alone: {}", list(&overrides)));
     plan.notes.iter().cloned().chain(left).collect()
 }
 
@@ -70,10 +70,10 @@ pub fn change_notes(change: &Change) -> Vec<String> {
         notes.push("no longer set: back to the value from before kafconf".to_owned());
     }
     if !change.removes.is_empty() {
-        notes.push(format!("removes {}", some_of(&change.removes.iter().map(an_override).collect::<Vec<_>>())));
+        notes.push(format!("removes {}", list(change.removes.iter().map(an_override))));
     }
     if !change.hidden_by.is_empty() {
-        notes.push(format!("no effect on topics with a value of their own: {}", some_of(&change.hidden_by)));
+        notes.push(format!("no effect on topics with a value of their own: {}", list(&change.hidden_by)));
     }
     notes.extend_from_slice(&change.notes);
     notes
@@ -91,11 +91,11 @@ pub fn risk_details(risk: &Risk) -> Vec<String> {
     let unnamed = |names: &[String]| names.iter().any(|name| !risk.message.contains(name));
     let lists = [("topics", &risk.topics), ("partitions", &risk.partitions)].into_iter();
     let mut details: Vec<_> =
-        lists.filter(|(_, names)| unnamed(names)).map(|(what, names)| format!("{what}: {}", some_of(names))).collect();
+        lists.filter(|(_, names)| unnamed(names)).map(|(what, names)| format!("{what}: {}", list(names))).collect();
     for exposure in risk.exposure.iter().take(NAMED) {
         let lags: Vec<_> =
             exposure.groups.iter().map(|lag| format!("{} ({})", lag.group, records(lag.unread))).collect();
-        let unread = if lags.is_empty() { String::new() } else { format!("; not yet read by {}", some_of(&lags)) };
+        let unread = if lags.is_empty() { String::new() } else { format!("; not yet read by {}", list(&lags)) };
         details.push(format!("{} loses up to {}{unread}", exposure.topic, records(exposure.records)));
     }
     if risk.exposure.len() > NAMED {
@@ -118,7 +118,7 @@ pub fn outline(steps: &[Step]) -> Vec<(String, &str)> {
         match run.iter().find(|step| step.kind == StepKind::Alter) {
             Some(alter) if run.len() > 1 => {
                 let keys: BTreeSet<_> = acting().flat_map(|step| &step.edits).map(|edit| edit.key.clone()).collect();
-                (format!("live on {}: {}", nodes(&ids), some_of(&Vec::from_iter(keys))), alter.reason.as_str())
+                (format!("live on {}: {}", nodes(&ids), list(keys)), alter.reason.as_str())
             }
             _ if run.len() > 1 && is_restart(&run[0]) => (format!("restart {} together", nodes(&ids)), &*run[0].reason),
             _ => {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kafconf_planner::{Event, NodeId, Rollout, RolloutState, Stage, StepState};
 
-use super::{Mood, duration, some_of};
+use super::{Mood, duration, list, target};
 
 /// A rollout's state, and its change of course if it has made one.
 pub fn rollout_state(rollout: &Rollout) -> (Mood, &'static str) {
@@ -18,14 +18,9 @@ pub fn rollout_state(rollout: &Rollout) -> (Mood, &'static str) {
     }
 }
 
-/// "main@3", or "the state before kafconf".
-pub fn rollout_target(rollout: &Rollout) -> String {
-    rollout.target.as_ref().map_or("the state before kafconf".to_owned(), ToString::to_string)
-}
-
 /// "main@2 to local", "local back to main@1".
 pub fn rollout_subject(rollout: &Rollout) -> String {
-    let (cluster, target) = (&rollout.cluster, rollout_target(rollout));
+    let (cluster, target) = (&rollout.cluster, target(rollout.target.as_ref()));
     if rollout.rollback { format!("{cluster} back to {target}") } else { format!("{target} to {cluster}") }
 }
 
@@ -36,7 +31,7 @@ pub fn rollout_duration(rollout: &Rollout, now: Timestamp) -> String {
 
 /// How things stand, in a sentence.
 pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
-    let (cluster, target, took) = (&rollout.cluster, rollout_target(rollout), rollout_duration(rollout, now));
+    let (cluster, target, took) = (&rollout.cluster, target(rollout.target.as_ref()), rollout_duration(rollout, now));
     match rollout.state {
         RolloutState::Succeeded => format!("Succeeded in {took}: {target} is applied to {cluster}."),
         RolloutState::RolledBack => format!("Rolled back after {took}: {cluster} has its values from before."),
@@ -48,7 +43,7 @@ pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
 }
 
 pub fn unverified(rollout: &Rollout) -> Option<String> {
-    let keys = Some(some_of(&rollout.unverified)).filter(|keys| !keys.is_empty())?;
+    let keys = Some(list(&rollout.unverified)).filter(|keys| !keys.is_empty())?;
     Some(format!("Not verified, since Kafka does not read them back: {keys}"))
 }
 
@@ -74,7 +69,7 @@ pub fn waiting(rollout: &Rollout) -> Option<String> {
     Some(if waiting.partitions.iter().all(|partition| waiting.message.contains(partition)) {
         waiting.message.clone()
     } else {
-        format!("{} ({})", waiting.message, some_of(&waiting.partitions))
+        format!("{} ({})", waiting.message, list(&waiting.partitions))
     })
 }
 

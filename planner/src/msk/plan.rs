@@ -84,7 +84,7 @@ fn changes(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[Nod
         if method == Method::Managed {
             change.nodes = nodes.to_vec();
             change.irreversible = hazards::is_irreversible(&change);
-            hazards::annotate(&mut change, observation.unwrap_or(&Observation::empty(Depth::Nodes)));
+            crate::notes::annotate(&mut change, observation.unwrap_or(&Observation::empty(Depth::Nodes)));
         }
         Some(change)
     };

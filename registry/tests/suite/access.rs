@@ -1,5 +1,5 @@
 use kafconf_openapi::{AuditFilter, PageQuery, Token};
-use kafconf_registry::Event;
+use kafconf_registry::AuditEvent;
 
 use crate::support::{Store, audit_log, commit, create, draft, read, token};
 
@@ -21,10 +21,10 @@ pub async fn revocation_holds_at_once(store: &Store) {
 }
 
 pub async fn the_audit_log_filters_and_scopes(store: &Store) {
-    let event = |subject| Event::by_service("test", subject);
+    let event = |subject| AuditEvent::by_service("test", subject);
     commit!(store, audit(&event("global").detail("nul \0")));
     commit!(store, audit(&event("on a").on_cluster("a")));
-    commit!(store, audit(&Event { actor: "ci".to_owned(), ..event("on b").on_cluster("b") }));
+    commit!(store, audit(&AuditEvent { actor: "ci".to_owned(), ..event("on b").on_cluster("b") }));
 
     let subjects = async |cluster: Option<&str>, actor: Option<&str>, scope: &[String]| {
         let filter = AuditFilter { cluster: cluster.map(Into::into), actor: actor.map(Into::into) };

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fs};
 
-use kafconf_fleet::{Daemon, FleetNode, Layout, Options};
+use kafconf_fleet::{Daemon, FleetNode, LaunchOptions, Layout};
 use rustix::process::{Pid, kill_process};
 
 use super::process::show_end;
@@ -70,7 +70,7 @@ impl Fleet {
     /// As `with_agents`, in a sandbox that may hold files for the service's arguments.
     pub fn with_agents_in(sandbox: &Sandbox, spec: Spec) -> Self {
         let turn = KafkaTurn::take();
-        let options = Options {
+        let options = LaunchOptions {
             nodes: Some(spec.nodes),
             shape: Some(spec.shape),
             kafka_version: spec.kafka_version,
@@ -87,7 +87,7 @@ impl Fleet {
         fleet.run(&["cluster", "add", fleet.cluster, "--fleet", "--bootstrap", &fleet.bootstrap()]).ok();
         for node in nodes {
             write_start_script(&node);
-            let (id, cluster) = (node.role.id, fleet.cluster);
+            let (id, cluster) = (node.member.id, fleet.cluster);
             let (name, scope) = (format!("agent-{id}"), format!("{cluster}/{id}"));
             let created = fleet.run(&["token", "create", &name, "--agent", &scope, "--format", "json"]).ok().json();
             let mut command = fleet.agent_command(cluster, id, id);
@@ -122,7 +122,7 @@ impl Fleet {
 
     /// Brokers, then separate controllers.
     pub fn nodes(&self) -> Vec<i32> {
-        self.layout.roles().iter().map(|role| role.id).collect()
+        self.layout.members().iter().map(|member| member.id).collect()
     }
 
     pub fn brokers(&self) -> Vec<i32> {

@@ -18,7 +18,7 @@ use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use kafconf_fleet::Release;
+use kafconf_fleet::Installation;
 pub use kafconf_fleet::Shape;
 pub use rustix::process::Signal;
 use tokio::runtime::Runtime;
@@ -71,10 +71,10 @@ pub fn free_ports(count: u16) -> u16 {
 }
 
 /// Java and the jars of the bundled release, fetched if need be.
-pub fn bundled_release() -> &'static Release {
-    static RELEASE: LazyLock<Release> =
-        LazyLock::new(|| block_on(Release::cached(kafconf_validator::BUNDLED_KAFKA, |_| {})).unwrap());
-    &RELEASE
+pub fn bundled_kafka() -> &'static Installation {
+    static KAFKA: LazyLock<Installation> =
+        LazyLock::new(|| block_on(Installation::cached(kafconf_validator::BUNDLED_KAFKA, |_| {})).unwrap());
+    &KAFKA
 }
 
 /// Leave to run Kafka, which one test has at a time: side by side, clusters starve each other of processor time.

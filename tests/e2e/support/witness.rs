@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{bundled_release, wait_for, wait_until};
+use super::{bundled_kafka, wait_for, wait_until};
 
 /// A long-lived client of one cluster.
 pub struct Witness {
@@ -66,7 +66,7 @@ impl Writes {
 impl Witness {
     /// `properties` are further client properties.
     pub fn new(bootstrap: &str, properties: &[(&str, &str)]) -> Self {
-        let release = bundled_release();
+        let release = bundled_kafka();
         let mut process = Command::new(&release.java)
             .args(["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"])
             .args(["-Dorg.slf4j.simpleLogger.defaultLogLevel=off", "-cp"])
@@ -220,7 +220,7 @@ static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
         fs::write(work.path().join("Witness.java"), source).unwrap();
         let output = Command::new("javac")
             .args(["--release", "17", "-proc:none", "-Xlint:all,-path,-classfile", "-Werror", "Witness.java", "-cp"])
-            .arg(bundled_release().libs.join("*"))
+            .arg(bundled_kafka().libs.join("*"))
             .current_dir(work.path())
             .output()
             .expect("the tests need a JDK: javac is not on the PATH");

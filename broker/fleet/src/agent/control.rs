@@ -40,12 +40,12 @@ pub struct Commands {
 
 /// A [`Control`] with the file that takes the commands' output. A pipe would stay open as long as a daemon lives.
 #[derive(Clone)]
-pub(super) struct Process {
+pub(super) struct Runner {
     pub control: Control,
     pub output: PathBuf,
 }
 
-impl Process {
+impl Runner {
     /// How often the process and the files are worth looking at.
     pub fn interval(&self) -> Duration {
         Duration::from_millis(if matches!(self.control, Control::Bundled(_)) { 250 } else { 1000 })

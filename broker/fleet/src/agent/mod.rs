@@ -16,7 +16,7 @@ use kafconf_planner::NodeId;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::control::Process;
+use self::control::Runner;
 pub use self::control::{Commands, Control};
 pub use self::error::AgentError;
 use self::link::Link;
@@ -35,7 +35,7 @@ impl Agent {
     pub async fn open(node: NodeId, files: NodeFiles, control: Control) -> Result<Self, AgentError> {
         let keeper = Keeper::open(files)?;
         keeper.base.check_identity(node, &keeper.paths.base)?;
-        let process = Process { control, output: keeper.paths.beside(".kafconf-output") };
+        let process = Runner { control, output: keeper.paths.beside(".kafconf-output") };
         Ok(Self { node, supervisor: Supervisor::new(keeper, process).await? })
     }
 

@@ -34,12 +34,12 @@ pub(super) struct State {
     pub replaced: bool,
     /// The token of the last restart that we took on, and how far that got.
     pub restart: Option<String>,
-    pub phase: Phase,
+    pub phase: RestartPhase,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Phase {
+pub(super) enum RestartPhase {
     #[default]
     Done,
     Stopping,
@@ -74,7 +74,7 @@ impl NodeFiles {
     pub(crate) async fn prepare_start(&self) -> Result<bool, AgentError> {
         let mut keeper = Keeper::open(self.clone())?;
         keeper.refresh().await?;
-        keeper.note_start(Phase::Done).await?;
+        keeper.note_start(RestartPhase::Done).await?;
         Ok(!keeper.written().is_empty())
     }
 }
@@ -136,7 +136,7 @@ impl Keeper {
     }
 
     /// Notes that Kafka starts with the file as it is.
-    pub async fn note_start(&mut self, phase: Phase) -> Result<(), FileError> {
+    pub async fn note_start(&mut self, phase: RestartPhase) -> Result<(), FileError> {
         self.save(State { started: self.written().clone(), replaced: false, phase, ..self.state.clone() }).await
     }
 

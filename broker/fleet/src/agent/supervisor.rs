@@ -6,14 +6,14 @@
 use std::time::{Duration, SystemTime};
 
 use kafconf_openapi::agent::AgentSync;
-use kafconf_planner::{AgentReport, Directive, Process as Reported};
+use kafconf_planner::{AgentReport, Directive, Process};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::control::Process;
+use super::control::Runner;
 use super::link::{Answer, FRESH};
-use super::node_files::{Keeper, Phase, State};
+use super::node_files::{Keeper, RestartPhase, State};
 use super::{AgentError, recovery};
 use crate::{files, kafka_log};
 
@@ -22,7 +22,7 @@ const LONGEST_SHUTDOWN: Duration = Duration::from_secs(600);
 
 pub(super) struct Supervisor {
     keeper: Keeper,
-    process: Process,
+    process: Runner,
     states: watch::Sender<AgentSync>,
     running: bool,
     /// Set from when we see the process appear until it listens.
@@ -46,10 +46,10 @@ struct Interrupted {
 }
 
 impl Supervisor {
-    pub async fn new(mut keeper: Keeper, process: Process) -> Result<Self, AgentError> {
+    pub async fn new(mut keeper: Keeper, process: Runner) -> Result<Self, AgentError> {
         let running = process.is_running().await?;
         keeper.refresh().await?;
-        let interrupted = (keeper.state.phase == Phase::Stopping && running)
+        let interrupted = (keeper.state.phase == RestartPhase::Stopping && running)
             .then(|| Interrupted { since: Instant::now(), withdrawn: false });
         let unknown = AgentSync { cluster_id: None, report: AgentReport::default(), no_wait: false };
         let mut supervisor = Self {
@@ -103,20 +103,20 @@ impl Supervisor {
         let files = self.keeper.refresh().await;
         let running = self.process.is_running().await?;
         match (self.keeper.state.phase, self.running, running) {
-            (Phase::Stopping | Phase::Starting, _, false) => self.start().await?,
-            (Phase::Starting, _, true) => self.set_phase(Phase::Done).await?,
-            (Phase::Done, false, true) => {
-                self.keeper.note_start(Phase::Done).await?;
+            (RestartPhase::Stopping | RestartPhase::Starting, _, false) => self.start().await?,
+            (RestartPhase::Starting, _, true) => self.set_phase(RestartPhase::Done).await?,
+            (RestartPhase::Done, false, true) => {
+                self.keeper.note_start(RestartPhase::Done).await?;
                 (self.running, self.failure, self.booting_since) = (true, None, Some(SystemTime::UNIX_EPOCH));
             }
-            (Phase::Done, true, false) => {
+            (RestartPhase::Done, true, false) => {
                 self.note_exit();
                 tracing::warn!(config = %self.keeper.paths.config.display(), "Kafka has exited");
             }
             _ => {}
         }
         if self.interrupted.as_ref().is_some_and(|stop| stop.withdrawn && stop.since.elapsed() > LONGEST_SHUTDOWN) {
-            self.keeper.save(State { restart: None, phase: Phase::Done, ..self.keeper.state.clone() }).await?;
+            self.keeper.save(State { restart: None, phase: RestartPhase::Done, ..self.keeper.state.clone() }).await?;
             self.interrupted = None;
         }
         self.watch_recovery().await;
@@ -142,12 +142,12 @@ impl Supervisor {
     }
 
     async fn restart(&mut self, token: Option<String>) -> Result<(), AgentError> {
-        self.keeper.save(State { restart: token, phase: Phase::Stopping, ..self.keeper.state.clone() }).await?;
+        self.keeper.save(State { restart: token, phase: RestartPhase::Stopping, ..self.keeper.state.clone() }).await?;
         (self.interrupted, self.failure) = (None, None);
         self.publish();
         tracing::info!(config = %self.keeper.paths.config.display(), "restarting Kafka");
         if let Err(error) = self.process.stop().await {
-            self.set_phase(Phase::Done).await?;
+            self.set_phase(RestartPhase::Done).await?;
             return Err(error);
         }
         self.start().await
@@ -155,7 +155,7 @@ impl Supervisor {
 
     /// Once Kafka is down, nothing may keep us from starting it, not even a state that cannot be stored.
     async fn start(&mut self) -> Result<(), AgentError> {
-        let noted = self.keeper.note_start(Phase::Starting).await;
+        let noted = self.keeper.note_start(RestartPhase::Starting).await;
         (self.interrupted, self.failure, self.recovery) = (None, None, None);
         self.publish();
         self.log_from = files::length(self.process.log());
@@ -163,12 +163,12 @@ impl Supervisor {
         // If it starts and exits at once, the next look says so.
         let started = self.process.start().await;
         self.running = started.inspect_err(|error| self.fail(error)).is_ok();
-        self.set_phase(Phase::Done).await?;
+        self.set_phase(RestartPhase::Done).await?;
         Ok(noted?)
     }
 
     /// Holds in memory even if it cannot be stored, or a full disk would have us start Kafka over and over.
-    async fn set_phase(&mut self, phase: Phase) -> Result<(), AgentError> {
+    async fn set_phase(&mut self, phase: RestartPhase) -> Result<(), AgentError> {
         let saved = self.keeper.save(State { phase, ..self.keeper.state.clone() }).await;
         self.keeper.state.phase = phase;
         Ok(saved?)
@@ -209,10 +209,10 @@ impl Supervisor {
             started: started.clone(),
             restart: restart.clone().filter(|_| !withdrawn),
             process: match phase {
-                Phase::Stopping if !withdrawn => Reported::Stopping,
-                Phase::Starting => Reported::Starting,
-                _ if self.running => Reported::Running,
-                _ => Reported::Stopped,
+                RestartPhase::Stopping if !withdrawn => Process::Stopping,
+                RestartPhase::Starting => Process::Starting,
+                _ if self.running => Process::Running,
+                _ => Process::Stopped,
             },
             recovery: self.recovery,
             error: self.blind.clone().or_else(|| self.failure.clone()),

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::release::major_minor;
+use super::installation::major_minor;
 
 /// Separate controllers are numbered from here, brokers from 1.
 const FIRST_CONTROLLER: i32 = 101;
@@ -59,7 +59,7 @@ pub struct Layout {
 
 /// One Kafka process of a layout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Role {
+pub struct Member {
     pub id: i32,
     pub client_port: Option<u16>,
     pub controller_port: Option<u16>,
@@ -75,40 +75,40 @@ impl Layout {
     }
 
     /// Brokers first, then separate controllers.
-    pub fn roles(&self) -> Vec<Role> {
+    pub fn members(&self) -> Vec<Member> {
         let combined =
             |index: u8| self.internal_ports.get(usize::from(index)).filter(|_| self.shape == Shape::Combined);
-        let brokers = (0..self.brokers).map(|index| Role {
+        let brokers = (0..self.brokers).map(|index| Member {
             id: i32::from(index) + 1,
             client_port: Some(self.kafka_port.saturating_add(index.into())),
             controller_port: combined(index).copied(),
         });
         let separate = if self.shape == Shape::Separate { &self.internal_ports[..] } else { &[] };
         let controllers = (FIRST_CONTROLLER..).zip(separate);
-        let controllers = controllers.map(|(id, port)| Role { id, client_port: None, controller_port: Some(*port) });
+        let controllers = controllers.map(|(id, port)| Member { id, client_port: None, controller_port: Some(*port) });
         brokers.chain(controllers).collect()
     }
 
     /// Where clients reach each broker.
     pub fn bootstrap(&self) -> Vec<String> {
-        self.roles().iter().filter_map(|role| Some(format!("127.0.0.1:{}", role.client_port?))).collect()
+        self.members().iter().filter_map(|member| Some(format!("127.0.0.1:{}", member.client_port?))).collect()
     }
 
     /// A node's identity and the replication settings; all else stays at Kafka's defaults.
-    pub(super) fn base_file(&self, role: Role, data: &Path) -> String {
+    pub(super) fn base_file(&self, member: Member, data: &Path) -> String {
         let mut text = String::from("# Written by `kafconf up`. Change settings with `kafconf apply`.\n");
         let mut set = |key: &str, value: &dyn fmt::Display| text += &property(key, &value.to_string());
-        let client = role.client_port.map(|port| format!("PLAINTEXT://127.0.0.1:{port}"));
-        let controller = role.controller_port.map(|port| format!("CONTROLLER://127.0.0.1:{port}"));
+        let client = member.client_port.map(|port| format!("PLAINTEXT://127.0.0.1:{port}"));
+        let controller = member.controller_port.map(|port| format!("CONTROLLER://127.0.0.1:{port}"));
         if self.shape == Shape::Zookeeper {
-            set("broker.id", &role.id);
+            set("broker.id", &member.id);
             set("zookeeper.connect", &join(self.internal_ports.iter().map(|port| format!("127.0.0.1:{port}"))));
         } else {
             let roles = [client.as_ref().map(|_| "broker"), controller.as_ref().map(|_| "controller")];
-            let voter = |role: &Role| Some(format!("{}@127.0.0.1:{}", role.id, role.controller_port?));
-            set("node.id", &role.id);
+            let voter = |member: &Member| Some(format!("{}@127.0.0.1:{}", member.id, member.controller_port?));
+            set("node.id", &member.id);
             set("process.roles", &join(roles.into_iter().flatten().map(String::from)));
-            set("controller.quorum.voters", &join(self.roles().iter().filter_map(voter)));
+            set("controller.quorum.voters", &join(self.members().iter().filter_map(voter)));
             set("controller.listener.names", &"CONTROLLER");
             set("listener.security.protocol.map", &"PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT");
         }
@@ -169,7 +169,7 @@ mod tests {
     fn replication_shrinks_with_the_fleet_and_always_spares_a_replica() {
         for (brokers, replicas, min_isr) in [(1, 1, 1), (2, 2, 1), (3, 3, 2), (5, 3, 2)] {
             let layout = layout(Shape::Combined, brokers);
-            let file = layout.base_file(layout.roles()[0], Path::new("/data"));
+            let file = layout.base_file(layout.members()[0], Path::new("/data"));
             assert!(
                 file.contains(&format!("\ndefault.replication.factor={replicas}\nmin.insync.replicas={min_isr}\n"))
             );
@@ -180,9 +180,9 @@ mod tests {
     #[test]
     fn separate_controllers_take_no_clients() {
         let layout = layout(Shape::Separate, 3);
-        assert_eq!(layout.roles().iter().map(|role| role.id).collect::<Vec<_>>(), [1, 2, 3, 101, 102, 103]);
+        assert_eq!(layout.members().iter().map(|member| member.id).collect::<Vec<_>>(), [1, 2, 3, 101, 102, 103]);
         assert_eq!(layout.bootstrap().join(","), "127.0.0.1:9092,127.0.0.1:9093,127.0.0.1:9094");
-        let file = layout.base_file(layout.roles()[4], Path::new("/data"));
+        let file = layout.base_file(layout.members()[4], Path::new("/data"));
         assert!(file.contains("\nprocess.roles=controller\n"));
         assert!(file.contains("\nlisteners=CONTROLLER://127.0.0.1:7002\n"));
     }

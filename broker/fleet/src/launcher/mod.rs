@@ -4,10 +4,10 @@
 
 mod daemon;
 mod error;
+mod installation;
 mod layout;
 mod node;
 mod options;
-mod release;
 mod stop;
 
 use std::fs::{self, DirBuilder, File};
@@ -23,10 +23,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 pub use self::daemon::Daemon;
 pub use self::error::LaunchError;
-pub use self::layout::{Layout, Role, Shape};
+pub use self::installation::Installation;
+pub use self::layout::{Layout, Member, Shape};
 pub use self::node::FleetNode;
-pub use self::options::Options;
-pub use self::release::Release;
+pub use self::options::LaunchOptions;
 use crate::files::{self, failed};
 use crate::kafka_log;
 
@@ -39,13 +39,13 @@ pub struct Fleet {
     pub layout: Layout,
     pub nodes: Vec<FleetNode>,
     pub directory: PathBuf,
-    release: Release,
+    installation: Installation,
     _lock: File,
 }
 
 /// What a user who waits should hear.
 #[derive(Debug)]
-pub enum Progress<'a> {
+pub enum LaunchEvent<'a> {
     Fetching {
         version: &'a str,
         cache: &'a Path,
@@ -69,7 +69,11 @@ struct Booting<'a> {
 
 impl Fleet {
     /// Takes the data directory, finds Java and Kafka, and checks the ports. Nothing is started, or fixed for good.
-    pub async fn open(data_dir: &Path, options: Options, report: impl Fn(Progress)) -> Result<Self, LaunchError> {
+    pub async fn open(
+        data_dir: &Path,
+        options: LaunchOptions,
+        report: impl Fn(LaunchEvent),
+    ) -> Result<Self, LaunchError> {
         let directory = std::path::absolute(data_dir).map_err(failed("find", data_dir))?.join("fleet");
         if directory.to_str().is_none_or(|path| path.contains(',')) {
             return Err(LaunchError::DataDir(data_dir.to_owned()));
@@ -77,8 +81,8 @@ impl Fleet {
         DirBuilder::new().recursive(true).mode(0o700).create(&directory).map_err(failed("create", &directory))?;
         let lock = lock(&directory).await?.ok_or_else(|| LaunchError::AlreadyUp(data_dir.to_owned()))?;
         let stored = stored_layout(&directory)?.filter(|stored| has_begun(&directory, stored));
-        let announce = |version: &str, cache: &Path| report(Progress::Fetching { version, cache });
-        let (mut layout, release) = options.resolve(stored.as_ref(), announce).await?;
+        let announce = |version: &str, cache: &Path| report(LaunchEvent::Fetching { version, cache });
+        let (mut layout, installation) = options.resolve(stored.as_ref(), announce).await?;
         match stored.filter(|stored| is_running(&directory, stored)) {
             Some(running) if running.kafka_port != layout.kafka_port => {
                 return Err(LaunchError::StillRunning("--kafka-port"));
@@ -86,21 +90,25 @@ impl Fleet {
             Some(_) => {}
             None => options::choose_internal_ports(&mut layout),
         }
-        let nodes = layout.roles().into_iter().map(|role| FleetNode::new(&directory, role, release.clone())).collect();
-        let fleet = Self { layout, nodes, directory, release, _lock: lock };
+        let nodes = layout
+            .members()
+            .into_iter()
+            .map(|member| FleetNode::new(&directory, member, installation.clone()))
+            .collect();
+        let fleet = Self { layout, nodes, directory, installation, _lock: lock };
         fleet.check_ports()?;
         Ok(fleet)
     }
 
     /// Starts whatever does not run, and waits until it listens. An error stops all again, unless some were adopted.
-    pub async fn start(&self, report: impl Fn(Progress)) -> Result<(), LaunchError> {
+    pub async fn start(&self, report: impl Fn(LaunchEvent)) -> Result<(), LaunchError> {
         let (running, stopped): (Vec<_>, Vec<_>) = self.nodes.iter().partition(|node| node.daemon.is_running());
-        let ids = |nodes: &[&FleetNode]| nodes.iter().map(|node| node.role.id).collect::<Vec<_>>();
+        let ids = |nodes: &[&FleetNode]| nodes.iter().map(|node| node.member.id).collect::<Vec<_>>();
         if !running.is_empty() {
-            report(Progress::Adopted(&ids(&running)));
+            report(LaunchEvent::Adopted(&ids(&running)));
         }
         if !stopped.is_empty() {
-            report(Progress::Starting(&ids(&stopped)));
+            report(LaunchEvent::Starting(&ids(&stopped)));
         }
         let outcome = self.boot(&stopped, &report).await;
         if outcome.is_err() && running.is_empty() {
@@ -120,7 +128,7 @@ impl Fleet {
         let prepare = |node: &'_ &FleetNode| {
             let node = (*node).clone();
             async move {
-                self.write(node.files.base.clone(), self.layout.base_file(node.role, &node.data()).into()).await?;
+                self.write(node.files.base.clone(), self.layout.base_file(node.member, &node.data()).into()).await?;
                 let configured = node.files.prepare_start().await?;
                 if self.layout.shape != Shape::Zookeeper {
                     node.format(&self.layout.cluster_id).await?;
@@ -131,14 +139,14 @@ impl Fleet {
         try_join_all(nodes.iter().map(prepare)).await
     }
 
-    async fn boot(&self, nodes: &[&FleetNode], report: &impl Fn(Progress)) -> Result<(), LaunchError> {
+    async fn boot(&self, nodes: &[&FleetNode], report: &impl Fn(LaunchEvent)) -> Result<(), LaunchError> {
         let configured = self.prepare(nodes).await?;
         if self.layout.shape == Shape::Zookeeper {
             self.boot_zookeeper().await?;
         }
         let mut booting = Vec::new();
         for (node, configured) in nodes.iter().zip(configured) {
-            let Role { id, client_port, controller_port } = node.role;
+            let Member { id, client_port, controller_port } = node.member;
             let log_from = files::length(&node.daemon.log);
             node.daemon.start(node.command()).await?;
             let port = client_port.or(controller_port).unwrap_or_default();
@@ -149,7 +157,7 @@ impl Fleet {
             .await
         {
             Err((node, error)) if node.configured => {
-                report(Progress::Broken(&error));
+                report(LaunchEvent::Broken(&error));
                 let _ = timeout(BOOT_SILENCE / 4, join_all(booting.iter().map(Booting::wait))).await;
             }
             Err((_, error)) => return Err(error),
@@ -162,7 +170,7 @@ impl Fleet {
         let directory = self.directory.join("zookeeper");
         let config = directory.join("zookeeper.properties");
         self.write(config.clone(), self.layout.zookeeper_file(&directory.join("data")).into()).await?;
-        let mut command = node::java(&self.release, &directory, "org.apache.zookeeper.server.ZooKeeperServerMain");
+        let mut command = node::java(&self.installation, &directory, "org.apache.zookeeper.server.ZooKeeperServerMain");
         command.arg(config);
         let daemon = &stop::zookeeper(&self.directory);
         let log_from = files::length(&daemon.log);
@@ -173,9 +181,9 @@ impl Fleet {
 
     fn check_ports(&self) -> Result<(), LaunchError> {
         for node in self.nodes.iter().filter(|node| !node.daemon.is_running()) {
-            let mut ports = [node.role.client_port, node.role.controller_port].into_iter().flatten();
+            let mut ports = [node.member.client_port, node.member.controller_port].into_iter().flatten();
             if let Some(port) = ports.find(|port| !options::is_free(*port)) {
-                return Err(LaunchError::PortInUse { port, user: format!("node {}", node.role.id) });
+                return Err(LaunchError::PortInUse { port, user: format!("node {}", node.member.id) });
             }
         }
         Ok(())
@@ -232,8 +240,8 @@ fn is_running(directory: &Path, layout: &Layout) -> bool {
 
 /// A fleet whose first start failed before it had data binds the next to nothing.
 fn has_begun(directory: &Path, layout: &Layout) -> bool {
-    let has_data = |role: &Role| node::directory(directory, role.id).join("data/meta.properties").exists();
-    layout.roles().iter().any(has_data) || is_running(directory, layout)
+    let has_data = |member: &Member| node::directory(directory, member.id).join("data/meta.properties").exists();
+    layout.members().iter().any(has_data) || is_running(directory, layout)
 }
 
 fn stored_layout(directory: &Path) -> Result<Option<Layout>, LaunchError> {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use tokio::process::Command;
 
-use super::{Daemon, LaunchError, Release, Role};
+use super::{Daemon, Installation, LaunchError, Member};
 use crate::files::failed;
 use crate::{Agent, AgentError, Control, NodeFiles, kafka_log};
 
@@ -26,29 +26,29 @@ pub(super) const LOGGING: [(&str, &str); 2] = [
 
 #[derive(Clone, Debug)]
 pub struct FleetNode {
-    pub role: Role,
+    pub member: Member,
     pub files: NodeFiles,
     pub daemon: Daemon,
     pub directory: PathBuf,
-    release: Release,
+    installation: Installation,
 }
 
 impl FleetNode {
-    pub(super) fn new(fleet: &Path, role: Role, release: Release) -> Self {
-        let (directory, daemon) = (directory(fleet, role.id), Daemon::of_node(fleet, role.id));
+    pub(super) fn new(fleet: &Path, member: Member, installation: Installation) -> Self {
+        let (directory, daemon) = (directory(fleet, member.id), Daemon::of_node(fleet, member.id));
         let files = NodeFiles { base: directory.join("base.properties"), config: directory.join("server.properties") };
-        Self { role, files, daemon, directory, release }
+        Self { member, files, daemon, directory, installation }
     }
 
     /// The command that runs this node in the foreground.
     pub fn command(&self) -> Command {
-        let mut command = java(&self.release, &self.directory, "kafka.Kafka");
+        let mut command = java(&self.installation, &self.directory, "kafka.Kafka");
         command.arg(&self.files.config);
         command
     }
 
     pub async fn agent(&self) -> Result<Agent, AgentError> {
-        Agent::open(self.role.id, self.files.clone(), Control::Bundled(Box::new(self.clone()))).await
+        Agent::open(self.member.id, self.files.clone(), Control::Bundled(Box::new(self.clone()))).await
     }
 
     pub(super) fn data(&self) -> PathBuf {
@@ -60,10 +60,10 @@ impl FleetNode {
         if self.data().join("meta.properties").exists() {
             return Ok(());
         }
-        let mut command = java(&self.release, &self.directory, "kafka.tools.StorageTool");
+        let mut command = java(&self.installation, &self.directory, "kafka.tools.StorageTool");
         command.args(["format", "--cluster-id", cluster_id, "--config"]).arg(&self.files.config);
         let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
-        let output = output.map_err(failed("run", &self.release.java))?;
+        let output = output.map_err(failed("run", &self.installation.java))?;
         if output.status.success() {
             return Ok(());
         }
@@ -72,7 +72,7 @@ impl FleetNode {
         std::fs::write(&log, &said).map_err(failed("write", &log))?;
         let last_words = kafka_log::last_words(&String::from_utf8_lossy(&said));
         Err(LaunchError::Boot {
-            name: format!("node {}", self.role.id),
+            name: format!("node {}", self.member.id),
             what: "could not be formatted",
             log,
             last_words,
@@ -92,7 +92,7 @@ impl Daemon {
 }
 
 /// A JVM that works in `directory`, one below the fleet's, and logs to its standard output or error.
-pub(super) fn java(release: &Release, directory: &Path, main_class: &str) -> Command {
+pub(super) fn java(installation: &Installation, directory: &Path, main_class: &str) -> Command {
     let options = [
         "-Dlog4j.configuration=file:../log4j.properties",
         "-Dlog4j2.configurationFile=../log4j2.properties",
@@ -101,7 +101,7 @@ pub(super) fn java(release: &Release, directory: &Path, main_class: &str) -> Com
         "-Dorg.slf4j.simpleLogger.showThreadName=false",
         "-Dorg.slf4j.simpleLogger.showShortLogName=true",
     ];
-    let mut command = release.command(&options, main_class);
+    let mut command = installation.command(&options, main_class);
     command.current_dir(directory);
     command
 }

@@ -8,8 +8,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use kafconf_validator::BUNDLED_KAFKA;
 use uuid::Uuid;
 
-use super::release::major_minor;
-use super::{LaunchError, Layout, Release, Shape};
+use super::installation::major_minor;
+use super::{Installation, LaunchError, Layout, Shape};
 use crate::files::failed;
 
 const DEFAULT_PORT: u16 = 9092;
@@ -22,7 +22,7 @@ const INTERNAL_PORTS: std::ops::Range<u16> = 28_000..32_768;
 
 /// What the user asked for. What is left out comes from the fleet in the data directory, or else is the default.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct LaunchOptions {
     pub nodes: Option<u8>,
     pub shape: Option<Shape>,
     pub kafka_version: Option<String>,
@@ -30,13 +30,13 @@ pub struct Options {
     pub kafka_port: Option<u16>,
 }
 
-impl Options {
+impl LaunchOptions {
     /// The layout, without its internal ports if it is new, and the release that runs it.
     pub(super) async fn resolve(
         self,
         stored: Option<&Layout>,
         announce: impl FnOnce(&str, &Path),
-    ) -> Result<(Layout, Release), LaunchError> {
+    ) -> Result<(Layout, Installation), LaunchError> {
         let shape = fixed("--shape", self.shape, stored.map(|fleet| fleet.shape))?.unwrap_or_default();
         let brokers = fixed("--nodes", self.nodes, stored.map(|fleet| fleet.brokers))?.unwrap_or(3);
         let kafka_port = self.kafka_port.or(stored.map(|fleet| fleet.kafka_port)).unwrap_or(DEFAULT_PORT);
@@ -47,10 +47,10 @@ impl Options {
         let given_home = self.kafka_home.map(|home| std::path::absolute(&home).map_err(failed("find", &home)));
         let kafka_home = given_home.transpose()?.or(stored.and_then(|fleet| fleet.kafka_home.clone()));
         let installed = match &kafka_home {
-            Some(home) => Some(Release::installed(home).await?),
+            Some(home) => Some(Installation::installed(home).await?),
             None => None,
         };
-        let found = installed.as_ref().map(|release| release.version.clone());
+        let found = installed.as_ref().map(|installation| installation.version.clone());
         let at_hand = [found.as_deref(), stored.map(|fleet| fleet.kafka_version.as_str())];
         let asked = self.kafka_version.map(|asked| in_full(asked, at_hand.into_iter().flatten()));
         let asked = match (found, asked) {
@@ -63,14 +63,14 @@ impl Options {
         if shape == Shape::Zookeeper && major_minor(&kafka_version) >= Some((4, 0)) {
             return Err(LaunchError::NoZookeeper(kafka_version));
         }
-        let release = match installed {
-            Some(release) => release,
-            None => Release::cached(&kafka_version, |cache| announce(&kafka_version, cache)).await?,
+        let installation = match installed {
+            Some(installation) => installation,
+            None => Installation::cached(&kafka_version, |cache| announce(&kafka_version, cache)).await?,
         };
 
         let internal_ports = stored.map(|fleet| fleet.internal_ports.clone()).unwrap_or_default();
         let cluster_id = stored.map_or_else(new_cluster_id, |fleet| fleet.cluster_id.clone());
-        Ok((Layout { shape, brokers, kafka_version, kafka_home, kafka_port, internal_ports, cluster_id }, release))
+        Ok((Layout { shape, brokers, kafka_version, kafka_home, kafka_port, internal_ports, cluster_id }, installation))
     }
 }
 
@@ -102,7 +102,7 @@ fn new_cluster_id() -> String {
 
 /// Keeps the internal ports that are free, and picks others for the rest. Only for a fleet of which nothing runs.
 pub(super) fn choose_internal_ports(layout: &mut Layout) {
-    let clients: Vec<_> = layout.roles().iter().filter_map(|role| role.client_port).collect();
+    let clients: Vec<_> = layout.members().iter().filter_map(|member| member.client_port).collect();
     let usable = |port: &u16| !clients.contains(port) && is_free(*port);
     let start = INTERNAL_PORTS.start + (Uuid::new_v4().as_u128() as usize % INTERNAL_PORTS.len()) as u16;
     let kept = std::mem::take(&mut layout.internal_ports);

@@ -40,8 +40,8 @@ impl Fleet {
 /// The brokers, and then what they need in order to shut down cleanly.
 pub(super) fn processes(directory: &Path, layout: &Layout) -> [Vec<Daemon>; 2] {
     let mut groups = [Vec::new(), vec![zookeeper(directory)]];
-    for role in layout.roles() {
-        groups[usize::from(role.client_port.is_none())].push(Daemon::of_node(directory, role.id));
+    for member in layout.members() {
+        groups[usize::from(member.client_port.is_none())].push(Daemon::of_node(directory, member.id));
     }
     groups
 }

@@ -20,7 +20,7 @@ use base64::prelude::*;
 use kafconf_planner::msk::Revision;
 use serde_json::{Value, json};
 
-use crate::{Msk, Target};
+use crate::{Destination, Msk};
 
 pub const CLUSTER: &str = "arn:aws:kafka:eu-west-1:123456789012:cluster/orders/0a1b2c3d-aaaa-2";
 /// The first configuration that kafconf makes for that cluster.
@@ -235,7 +235,7 @@ impl Scripted {
             .load()
             .await;
         let (role_arn, endpoint_url) = (role_arn.map(str::to_owned), Some(format!("{}/", self.url)));
-        Msk::with_config(&base, &Target { arn: CLUSTER.parse().unwrap(), role_arn, endpoint_url }).await
+        Msk::with_config(&base, &Destination { arn: CLUSTER.parse().unwrap(), role_arn, endpoint_url }).await
     }
 }
 

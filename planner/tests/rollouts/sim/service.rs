@@ -92,7 +92,7 @@ impl Service {
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.rollout().state, RolloutState::Pending | RolloutState::Running)
+        self.rollout().state.is_under_way()
     }
 
     pub fn command(&mut self, command: Command) {

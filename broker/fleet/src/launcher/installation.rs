@@ -11,13 +11,13 @@ use crate::files::{self, failed};
 
 /// The jars of one Kafka release, and a Java that can run them.
 #[derive(Debug, Clone)]
-pub struct Release {
+pub struct Installation {
     pub version: String,
     pub java: PathBuf,
     pub libs: PathBuf,
 }
 
-impl Release {
+impl Installation {
     /// The installation in `home`: an unpacked Apache Kafka download.
     pub async fn installed(home: &Path) -> Result<Self, LaunchError> {
         let libs = home.join("libs");

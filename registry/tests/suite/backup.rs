@@ -92,6 +92,24 @@ pub async fn a_damaged_backup_changes_nothing(store: &Store) {
     }
 }
 
+pub async fn a_backup_with_any_byte_changed_is_refused(store: &Store) {
+    fill(store).await;
+    let (good, before) = (backup(store).await.into_bytes(), rows(store).await);
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..150 {
+        // The last line break is the one byte that the checksum does not need.
+        let (mut bytes, at) = (good.clone(), rng.usize(..good.len() - 1));
+        match rng.u8(..3) {
+            0 => bytes[at] ^= 1 << rng.u8(..8),
+            1 => bytes.truncate(at),
+            _ => drop(bytes.remove(at)),
+        }
+        let outcome = store.write().await.unwrap().restore(&mut bytes.as_slice()).await;
+        assert!(matches!(outcome, Err(Error::BadBackup(_))), "byte {at}: {outcome:?}");
+    }
+    assert_eq!(rows(store).await, before);
+}
+
 pub async fn a_restore_undoes_no_revocation_and_repeats_no_history(store: &Store) {
     fill(store).await;
     let earlier = backup(store).await;

@@ -49,6 +49,7 @@ on_both_databases! {
     backup::a_backup_restores_into_either_database,
     backup::a_backup_under_writes_is_whole,
     backup::a_damaged_backup_changes_nothing,
+    backup::a_backup_with_any_byte_changed_is_refused,
     backup::a_restore_undoes_no_revocation_and_repeats_no_history,
     schema::a_newer_schema_is_refused,
 }

@@ -174,6 +174,7 @@ fn checks_and_plans(fleet: &Fleet, browser: &mut Browser) {
     browser.sees("main", &["10000 to 30000", "kafconf explain replica.lag.time.max.ms"]);
     browser.inspect("reference-key");
     browser.follow("main >> text=Reference");
+    browser.inspect("reference");
     browser.follow("a:has(:text-is('out-of-range'))");
     browser.inspect("reference-rule");
 

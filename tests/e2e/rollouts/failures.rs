@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{TOPIC, apply, assert_everywhere, await_stage, ends, fleet, plan, start};
+use super::{TOPIC, apply, assert_everywhere, await_stage, ends, fleet, metric, plan, start};
 use crate::support::Fleet;
 
 const ABSENT_CLASS: &str = "replica.selector.class=org.absent.X";
@@ -40,14 +40,18 @@ fn a_node_exits(fleet: &Fleet) {
 
 fn abort_leaves_a_dead_node(fleet: &Fleet) {
     touches_one_node(fleet, || {
-        let id = start(fleet, "remote", ABSENT_CLASS, json!({"on_failure": "pause"}));
-        ends(fleet, &id, "paused");
+        fleet.sandbox.write("absent.properties", ABSENT_CLASS);
+        let line = "apply remote main -f absent.properties --yes --bake 0s --on-failure pause --no-wait --format json";
+        let started = fleet.run(&line.split(' ').collect::<Vec<_>>()).ok().json();
+        let id = started["id"].as_str().unwrap();
+        ends(fleet, id, "paused");
         fleet.post("/v1/clusters/remote/rollouts", super::request("")).has_status(409);
-        fleet.run(&["rollout", "watch", &id]).exits(3);
-        fleet.post(&format!("/v1/rollouts/{id}/abort"), json!({})).has_status(200);
-        ends(fleet, &id, "aborted");
-        let dead = await_stage(fleet, &id, "stop", 0);
+        fleet.run(&["rollout", "watch", id]).exits(3);
+        let dead = await_stage(fleet, id, "stop", 0);
         assert_eq!(fleet.pid(dead), None);
+        metrics_show_the_trouble(fleet, dead);
+        fleet.run(&["rollout", "abort", id]).ok();
+        fleet.run(&["rollout", "watch", id]).exits(1).says("Nothing was reverted");
 
         let text = "message.max.bytes=3000000";
         assert_eq!(plan(fleet, "remote", text)["steps"][0]["summary"], format!("start node {dead}"));
@@ -55,6 +59,18 @@ fn abort_leaves_a_dead_node(fleet: &Fleet) {
         dead
     });
     assert_everywhere(fleet, "message.max.bytes", "3000000");
+}
+
+fn metrics_show_the_trouble(fleet: &Fleet, dead: i32) {
+    fleet.run(&["cluster", "show", "remote"]).ok().says("not ready");
+    assert_eq!(metric(fleet, r#"kafconf_rollouts{cluster="remote",state="paused"}"#), 1);
+    for node in fleet.brokers() {
+        let ready = metric(fleet, &format!(r#"kafconf_node_ready{{cluster="remote",node="{node}"}}"#));
+        assert_eq!(ready, u64::from(node != dead), "node {node}");
+    }
+    let partitions =
+        |condition| metric(fleet, &format!(r#"kafconf_partitions{{cluster="remote",condition="{condition}"}}"#));
+    assert_eq!(["offline", "under_min_isr", "under_replicated"].map(partitions), [0, 0, 6]);
 }
 
 /// The validator refuses a send buffer of 0, so the value comes from a config provider, which it cannot see into.

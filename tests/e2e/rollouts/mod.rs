@@ -65,6 +65,14 @@ fn await_stage(fleet: &Fleet, id: &str, stage: &str, nth: usize) -> i32 {
     })
 }
 
+/// The value of a series, given with its labels.
+#[track_caller]
+fn metric(fleet: &Fleet, series: &str) -> u64 {
+    let metrics = fleet.get("/metrics").text();
+    let value = metrics.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok());
+    value.unwrap_or_else(|| panic!("there is no {series} in:\n{metrics}"))
+}
+
 /// How often each broker has been started.
 fn starts(fleet: &Fleet) -> Vec<usize> {
     fleet.brokers().into_iter().map(|node| fleet.starts(node)).collect()

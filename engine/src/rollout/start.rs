@@ -1,6 +1,6 @@
 //! Starts a rollout: plan again, check what the caller agreed to, and store it.
 
-use kafconf_openapi::{Role, RollbackRequest, RolloutRequest};
+use kafconf_openapi::{ClusterKind, Role, RollbackRequest, RolloutRequest};
 use kafconf_planner::{Execution, RevisionRef, RiskCode, Rollout, RolloutOptions, RolloutState, words};
 use kafconf_registry::{Appended, AuditEvent, ClusterRecord, Reader, now};
 
@@ -115,6 +115,10 @@ impl Engine {
             return Err(Error::PlanStale);
         }
 
+        if let Some(id) = kafka_cluster_id.as_ref().or(stored.kafka_cluster_id.as_ref()) {
+            require_no_twin_at_work(&mut transaction, &stored, id).await?;
+        }
+
         let mut rollout = Rollout {
             target_hash: order.aim.hash(),
             rollback: order.rollback,
@@ -178,6 +182,21 @@ async fn joinable(reader: &mut Reader, cluster: &str, order: &Order) -> Result<O
         }
         rollout => Ok(rollout),
     }
+}
+
+/// One Kafka cluster may be registered under several names, and still takes one rollout at a time. MSK keeps its own
+/// updates apart.
+async fn require_no_twin_at_work(reader: &mut Reader, cluster: &ClusterRecord, kafka_cluster_id: &str) -> Result<()> {
+    let is_direct = |cluster: &ClusterRecord| cluster.info.kind != ClusterKind::Msk;
+    let is_twin = |other: &ClusterRecord| {
+        is_direct(cluster) && is_direct(other) && other.kafka_cluster_id.as_deref() == Some(kafka_cluster_id)
+    };
+    for twin in reader.clusters().await?.into_iter().filter(is_twin) {
+        if let Some(Execution { rollout, .. }) = reader.unfinished_execution(&twin.info.name).await? {
+            return Err(Error::RolloutInProgress { cluster: cluster.info.name.clone(), id: rollout.id });
+        }
+    }
+    Ok(())
 }
 
 /// Lets a plan through only if it is the one that the caller saw, can be applied, and has no risk left unaccepted.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{TOPIC, apply, assert_everywhere, fleet, plan, request, starts};
+use super::{TOPIC, apply, assert_everywhere, ends, fleet, metric, plan, request, start, starts};
 use crate::support::{Fleet, Level, Spec, wait_until};
 
 const DAY_MS: u64 = 86_400_000;
@@ -63,6 +63,7 @@ fn drift_is_found_and_repaired(fleet: &Fleet) {
     let drift = json!([{"node": 3, "key": "log.retention.ms", "expected": "864000000", "actual": "999999999", "source": "broker_override"}]);
     assert_eq!(fleet.run(&["drift", "remote", "--format", "json"]).exits(1).json()["drift"], drift);
     wait_until("the timer to notice", || fleet.service.process.output().text().contains("`kafconf drift` shows it"));
+    assert_eq!(metric(fleet, r#"kafconf_drift_keys{cluster="remote"}"#), 1);
     apply(fleet, "remote", text, json!({"accept": ["retention-shortened"]}));
     fleet.run(&["drift", "remote"]).ok();
 
@@ -78,11 +79,19 @@ fn a_cluster_without_agents_takes_live_changes(fleet: &Fleet) {
     };
     assert_eq!(codes("num.partitions=3"), ["unsupported-change"]);
     assert_eq!(codes("num.io.threads=17"), ["unsupported-change"]);
+    let baking = start(fleet, "remote", "log.roll.ms=86400000", json!({"bake_seconds": 600}));
+    let refusal = fleet.post("/v1/clusters/plain/rollouts", request("num.io.threads=16")).has_status(409).json();
+    assert_eq!(refusal["rollout"], baking, "two names of one Kafka cluster share its lock");
+    fleet.run(&["rollout", "abort", &baking]).ok();
+    ends(fleet, &baking, "aborted");
+
     apply(fleet, "plain", "num.io.threads=16\nmin.insync.replicas=1", json!({"accept": ["min-isr-lowered"]}));
     assert_everywhere(fleet, "num.io.threads", "16");
     assert_everywhere(fleet, "min.insync.replicas", "1");
 
-    fleet.run(&["rollback", "plain", "--yes", "--bake", "0s"]).ok();
+    fleet.run(&["rollback", "plain", "--bake", "77s", "--verbose"]).exits(1).says("77 s").says("add --yes");
+    fleet.run(&["rollback", "plain", "--yes", "--bake", "0s", "--max-parallel", "2"]).ok();
+    assert_eq!(fleet.get("/v1/rollouts").json()["items"][0]["options"]["max_parallel"], 2);
     assert_everywhere(fleet, "num.io.threads", "8");
     assert_everywhere(fleet, "min.insync.replicas", "2");
     let cluster = fleet.get("/v1/clusters/plain").json();

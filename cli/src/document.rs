@@ -62,7 +62,7 @@ impl Files {
     /// `-` is standard input.
     pub fn read(paths: &[PathBuf]) -> Result<Self, Failure> {
         let contents = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
-        let names = paths.iter().map(|path| output::clean(&path.to_string_lossy()).into_owned()).collect();
+        let names = paths.iter().map(|path| label(&path.to_string_lossy())).collect();
         Ok(Self { names, layered: kafconf_validator::layer(&contents), contents })
     }
 
@@ -93,11 +93,16 @@ impl Files {
     }
 }
 
+/// What a file is called in a message.
+pub fn label(path: &str) -> String {
+    output::clean(if path == "-" { "standard input" } else { path }).into_owned()
+}
+
 /// A file's bytes, or standard input's for `-`. It stops early on one that is too large, such as a device.
 pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     let bytes = read_past_limit(path)?;
     if bytes.len() > MAX_BYTES {
-        let message = format!("{} is larger than the limit of 1 MiB", path.display());
+        let message = format!("{} is larger than the limit of 1 MiB", label(&path.to_string_lossy()));
         return Err(Failure::refused(message).help("check that it is a properties file"));
     }
     Ok(bytes)

@@ -34,19 +34,22 @@ use crate::failure::{Failure, Outcome};
 
 const AFTER_HELP: &str = "\
 Start here:
-  kafconf check server.properties            find mistakes; needs no service
-  kafconf up                                 run the service and three Kafka nodes
-  kafconf apply local main --file my.properties
-                                             store, plan and roll out
+  # Find mistakes; it needs no service
+  kafconf check server.properties
+  # Run the service and three Kafka nodes
+  kafconf up
+  # Plan, store and roll out
+  kafconf apply local main -f my.properties
 
 Environment:
-  KAFCONF_URL, KAFCONF_TOKEN  the service to use; without them, the one on this machine
-  NO_COLOR                    turns colour off
+  KAFCONF_URL    the service; by default the local one
+  KAFCONF_TOKEN  your token for it
+  NO_COLOR       turns colour off
 
 Exit status:
   0  fine
   1  refused, invalid, failed or drifted
-  2  wrong usage, an unreadable file, or something unreachable
+  2  wrong usage, unreadable or unreachable
   3  the rollout is paused";
 
 /// Check, store and safely roll out Apache Kafka broker configuration.
@@ -67,7 +70,7 @@ enum Command {
     /// Without flags, a file that sets process.roles or zookeeper.connect is checked as one node's complete file on
     /// Apache Kafka, and any other as shared settings on MSK.
     Check(check::Args),
-    /// Say what a broker key, a rule of `check` or a risk of a plan means
+    /// Say what a broker key, a rule of `check`, or a risk or blocker of a plan means
     Explain(explain::Args),
     /// Print a completion script for your shell
     ///

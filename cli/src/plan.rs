@@ -1,6 +1,6 @@
 //! `kafconf plan`: what applying a revision, or unsaved files, would do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kafconf_openapi::{Client, Document, PlanRequest};
 use kafconf_planner::{Plan, RiskCode};
@@ -69,6 +69,10 @@ impl Goal {
         format: FormatArg,
     ) -> Result<Proposal, Failure> {
         let RevisionName { name, revision } = self.revision.clone();
+        if self.files.is_empty() && name.contains(['.', '/']) && Path::new(&name).is_file() {
+            let failure = Failure::usage(format!("`{name}` is a file, and a configuration's name belongs there"));
+            return Err(failure.help(format!("give both, as in `{} main --file {name}`", self.cluster)));
+        }
         let files = (!self.files.is_empty()).then_some(&self.files);
         if files.is_some() && revision.is_some() {
             let help = format!("write `{name}` to use the files, or drop --file to use the stored revision");

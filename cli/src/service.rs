@@ -52,6 +52,12 @@ impl From<ClientError> for Failure {
                 ClientError::Unreachable { cause, .. } if cause.contains("certificate") => {
                     "check the host name, and set KAFCONF_CA_FILE to the certificate authority's PEM file"
                 }
+                ClientError::Unreachable { cause, .. } if cause.contains("HTTP version") => {
+                    "if the service has TLS, write https:// in KAFCONF_URL"
+                }
+                ClientError::Unreachable { cause, .. } if cause.contains("corrupt message") => {
+                    "if the service has no TLS, write http:// in KAFCONF_URL"
+                }
                 ClientError::Unreachable { .. } => "check that the service runs, and that KAFCONF_URL names it",
                 ClientError::Unexpected { .. } => "check KAFCONF_URL, and that this program is as new as the service",
                 _ => "check KAFCONF_URL, KAFCONF_TOKEN and KAFCONF_CA_FILE",

@@ -37,7 +37,7 @@ enum Command {
         #[arg(long, value_name = "CLUSTER/NODE", conflicts_with_all = ["role", "clusters", "aws"])]
         agent: Option<AgentNode>,
         /// How long it lasts, such as 30d [default: until it is revoked]
-        #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "TIME", value_parser = lifetime)]
         expires: Option<Duration>,
         /// Also make an access key pair, for AWS tools that call /msk
         #[arg(long)]
@@ -73,6 +73,10 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
         }
     }
     Ok(Exit::Fine)
+}
+
+fn lifetime(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text).map_err(|_| "write a time with its unit, such as 12h or 30d")
 }
 
 fn role() -> impl TypedValueParser<Value = Role> {

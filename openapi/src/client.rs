@@ -180,7 +180,12 @@ impl Client {
     }
 
     pub(crate) fn unreachable(&self, error: &reqwest::Error) -> ClientError {
-        ClientError::Unreachable { url: self.url.clone(), cause: root_cause(error) }
+        let mut cause = root_cause(error);
+        // rustls has only its own identifiers for these two.
+        if ["UnknownIssuer", "CaUsedAsEndEntity"].iter().any(|name| cause.contains(name)) {
+            cause = "no authority that is trusted here has signed its certificate".to_owned();
+        }
+        ClientError::Unreachable { url: self.url.clone(), cause }
     }
 }
 

@@ -3,6 +3,7 @@
 //! This crate is pure: it has no I/O and no clock. An [`Observation`] goes in; [`plan`] turns it and a [`Target`] into
 //! a [`Plan`], and [`Progress::advance`] turns it and a stored [`Rollout`] into the [`Next`] thing to do.
 
+mod blocker;
 mod blockers;
 mod execution;
 mod gate;
@@ -28,6 +29,7 @@ mod step;
 pub mod survey;
 pub mod words;
 
+pub use blocker::{Blocker, BlockerCode};
 pub use execution::{Command, Execution, Work};
 pub use ledger::{Ledger, Placement, SourceMark, Success};
 pub use notes::record_lives;
@@ -35,7 +37,7 @@ pub use observation::*;
 pub use plan::{Change, Layer, Method, Override, Plan, RevisionRef, Target};
 pub use planning::{plan, topic_keys};
 pub use report::*;
-pub use risk::{Blocker, BlockerCode, Risk, RiskCode};
+pub use risk::{Risk, RiskCode};
 pub use rollout::*;
 pub use run::{Action, Next, Progress, Reply};
 pub use step::{Edit, Phase, Step, StepKind, StepState};

@@ -1,4 +1,4 @@
-//! Harm that a plan foresees: risks, which a person may accept, and blockers, which nobody can.
+//! Harm that a plan foresees, and that a person may accept.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Exposure, NodeId};
+use crate::Exposure;
 
 /// Harm that a person may accept by its code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -37,44 +37,9 @@ pub enum RiskCode {
     UncleanElection,
 }
 
-/// A reason why a plan cannot be applied.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Blocker {
-    pub code: BlockerCode,
-    /// The cause and the way out.
-    pub message: String,
-    #[serde(default)]
-    pub nodes: Vec<NodeId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum BlockerCode {
-    /// The cluster cannot make the change.
-    UnsupportedChange,
-    /// The change would shut kafconf out of the cluster.
-    Lockout,
-    /// Neither Kafka nor an agent answers on a node.
-    NodeUnreachable,
-    /// An ACL hides partitions.
-    HiddenPartitions,
-    /// A call that the plan depends on failed or was refused.
-    CannotObserve,
-    /// A restart would make a node drop its overrides, or has done so.
-    OverridesDropped,
-    /// MSK does not take an update in the cluster's present state.
-    ClusterBusy,
-}
-
 impl Risk {
     pub fn new(code: RiskCode, message: String) -> Self {
         Self { code, message, topics: Vec::new(), partitions: Vec::new(), exposure: Vec::new() }
-    }
-}
-
-impl Blocker {
-    pub fn new(code: BlockerCode, message: String) -> Self {
-        Self { code, message, nodes: Vec::new() }
     }
 }
 
@@ -168,19 +133,5 @@ impl FromStr for RiskCode {
             .into_iter()
             .find(|code| code.code() == text)
             .ok_or_else(|| format!("{text:?} is not a risk; the risks are {}", Self::ALL.map(Self::code).join(", ")))
-    }
-}
-
-impl fmt::Display for BlockerCode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::UnsupportedChange => "unsupported-change",
-            Self::Lockout => "lockout",
-            Self::NodeUnreachable => "node-unreachable",
-            Self::HiddenPartitions => "hidden-partitions",
-            Self::CannotObserve => "cannot-observe",
-            Self::OverridesDropped => "overrides-dropped",
-            Self::ClusterBusy => "cluster-busy",
-        })
     }
 }

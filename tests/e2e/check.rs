@@ -103,12 +103,14 @@ fn a_fix_goes_through_a_link_and_keeps_the_mode() {
 }
 
 #[test]
-fn keys_rules_and_risks_are_explained() {
+fn keys_rules_risks_and_blockers_are_explained() {
     let sandbox = Sandbox::new();
     sandbox.run(&["explain", "log.segment.bytes"]).ok().says("1 GiB").says("live");
     assert_eq!(sandbox.run(&["explain", "num.partitions", "--format", "json"]).ok().json()["method"], "restart");
     sandbox.run(&["explain", "out-of-range"]).ok().says("bounds");
     sandbox.run(&["explain", "retention-shortened"]).ok().says("--accept retention-shortened");
+    sandbox.run(&["explain", "lockout"]).ok().says("blocker of a plan").says("shut kafconf out");
+    sandbox.run(&["explain", "KAFKA_NUM_PARTITIONS"]).exits(1).says("`num.partitions`");
     sandbox.run(&["explain", "log.retention.byte"]).exits(1).says("log.retention.bytes");
 }
 

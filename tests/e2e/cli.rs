@@ -27,6 +27,9 @@ fn a_local_service_is_found_only_while_it_is_the_one_that_runs() {
         .exits(2)
         .says("KAFCONF_TOKEN is not");
     Output::of(second.command(&["config", "list"]).env("KAFCONF_URL", "nonsense")).exits(2).says("http://HOST:PORT");
+    Output::of(second.command(&["config", "list"]).env("KAFCONF_URL", second.url.replace("http", "https")))
+        .exits(2)
+        .says("write http://");
     Output::of(second.command(&["config", "list"]).env("KAFCONF_TOKEN", "wrong")).exits(1).says("check KAFCONF_TOKEN");
 }
 
@@ -39,6 +42,8 @@ fn wrong_usage_is_explained_before_any_service_is_needed() {
         ("config put main .", "it is a directory"),
         ("config show main@0", "a number from 1"),
         ("plan local main@1 --file a.properties", "exclude each other"),
+        ("plan local a.properties", "local main --file a.properties"),
+        ("token create ci --role viewer --expires 30", "12h or 30d"),
         ("plan local main --platform kafka", "need --file"),
         ("plan local main --max-parallel 0", "--max-parallel"),
         ("apply local main --accept everything", "no-isr-headroom"),
@@ -68,6 +73,8 @@ fn revisions_are_stored_compared_and_given_back_byte_for_byte() {
     assert_eq!(service.command(&["config", "show", "main"]).output().unwrap().stdout, latin1);
 
     service.run(&["config", "put", "main", "base.properties", "bad.properties"]).exits(1).says("bad.properties:3:25");
+    let bad = File::open(service.sandbox.path().join("bad.properties")).unwrap();
+    Output::of(from_stdin.stdin(bad)).exits(1).says("standard input:3:25");
     let refused = service.run(&["config", "put", "main", "bad.properties", "--format", "json"]).exits(1).json();
     assert_eq!(refused["findings"][0]["rule"], "out-of-range");
     let layered = ["config", "put", "main", "base.properties", "over.properties", "--expected-revision"];
@@ -138,6 +145,8 @@ fn clusters_are_registered_changed_and_removed() {
     let service = Service::serve(&[]);
     let nobody = format!("127.0.0.1:{}", free_ports(1));
     service.run(&["cluster", "add", "gone", "--bootstrap", &nobody]).ok().says(&format!("cannot connect to {nobody}"));
+    let http = service.url.trim_start_matches("http://");
+    service.run(&["cluster", "add", "web", "--bootstrap", http]).exits(2).says("it speaks HTTP");
     service.run(&["drift", "gone"]).exits(2);
     service.run(&["cluster", "import", "gone", "main"]).exits(2);
     service.run(&["cluster", "add", "prod", "--fleet"]).ok().says("--agent prod/1");

@@ -98,6 +98,13 @@ fn the_example_rolls_out_at_a_terminal(fleet: &Fleet) {
     applied.says("awaits its turn").says("main@1 is applied to local");
     assert_eq!(kafconf(fleet, "config show main@1").ok().stdout, EXAMPLE);
     kafconf(fleet, "cluster show local").ok().says("main@1, no drift");
+
+    let id = fleet.get("/v1/rollouts").json()["items"][0]["id"].take();
+    let mut show = fleet.sandbox.command(&["rollout", "show", id.as_str().unwrap()]);
+    let narrow = Output::of(show.env("COLUMNS", "50")).ok().stdout;
+    let keys = |text: &str| text.matches("unclean.leader.election.enable").count();
+    assert!(narrow.lines().all(|line| line.chars().count() <= 50), "{narrow}");
+    assert_eq!(keys(&narrow), keys(&Output::of(show.env_remove("COLUMNS")).stdout), "a key is broken: {narrow}");
 }
 
 fn a_second_revision_is_applied_and_rolled_back(fleet: &Fleet) {

@@ -63,7 +63,8 @@ fn https_is_trusted_only_as_told() {
     };
     sandbox.run(&["config", "list"]).ok();
     list(&service.url, "authority.pem").ok();
-    list(&service.url, "stranger.pem").exits(2).says("KAFCONF_CA_FILE");
+    list(&service.url, "stranger.pem").exits(2).says("no authority that is trusted").says("KAFCONF_CA_FILE");
+    list(&service.url.replace("https", "http"), "authority.pem").exits(2).says("write https://");
     list(&service.url.replace("127.0.0.1", "localhost"), "authority.pem").exits(2).says("not valid for name");
     assert!(Request::new("GET", &format!("{}/healthz", service.url.replace("https", "http"))).try_send().is_err());
 }

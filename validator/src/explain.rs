@@ -132,7 +132,8 @@ impl OnPlatform {
 
 /// The key, rule or other name that someone who typed this most likely meant.
 pub fn similar_name(typed: &str, others: &[&'static str]) -> Option<&'static str> {
-    let typed = typed.to_ascii_lowercase();
+    // Container images take keys as variables, such as `KAFKA_NUM_PARTITIONS`.
+    let typed = typed.strip_prefix("KAFKA_").unwrap_or(typed).to_ascii_lowercase().replace('_', ".");
     let names = || catalog::names().chain(rules().map(|rule| rule.name)).chain(others.iter().copied());
     (catalog::broker_key(&typed))
         .or_else(|| rules::nearest(&typed, names()))

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use kafconf_engine::quote;
 use kafconf_openapi::phrases;
-use kafconf_planner::RiskCode;
+use kafconf_planner::{BlockerCode, RiskCode};
 use kafconf_validator::{Release, Rule, catalog, explain_key, rules};
 use maud::{Markup, html};
 
@@ -24,6 +24,7 @@ pub async fn index(visitor: Visitor) -> Response {
     let body = html! {
         (heading("Reference", html! {}, html! { "What a check finds, what a plan foresees, and what each key means." }))
         (card("Risks", names(RiskCode::ALL.map(RiskCode::code))))
+        (card("Blockers", names(BlockerCode::ALL.map(BlockerCode::code))))
         (card("Rules", table("Rules", ["Rule", "Severity", "Finds"], rules)))
         (card(&format!("Keys of Kafka {}", Release::BUNDLED), names(keys)))
     };
@@ -36,14 +37,19 @@ pub async fn entry(visitor: Visitor, name: Result<Path<String>, PathRejection>) 
         // A rule and a risk may have the same name.
         let (rule, risk) = (rules().find(|rule| rule.name == name), name.parse::<RiskCode>().ok());
         let key = explain_key(Release::BUNDLED, &name);
-        let Some(name) = rule.map(|rule| rule.name).or(risk.map(RiskCode::code)).or(key.as_ref().map(|key| key.key))
-        else {
-            return Err(Trouble::new(StatusCode::NOT_FOUND, format!("{} is no rule, risk or key", quote(&name))));
+        let blocker = BlockerCode::ALL.into_iter().find(|blocker| blocker.code() == name);
+        let code = risk.map(RiskCode::code).or(blocker.map(BlockerCode::code));
+        let Some(name) = rule.map(|rule| rule.name).or(code).or(key.as_ref().map(|key| key.key)) else {
+            return Err(Trouble::new(
+                StatusCode::NOT_FOUND,
+                format!("{} is no rule, risk, blocker or key", quote(&name)),
+            ));
         };
         let body = html! {
             (heading(name, rule.map(severity).unwrap_or_default(), html! { a href="/reference" { "Reference" } }))
             @if let Some(rule) = rule { (card("A rule of the checker", paragraphs(&rule.explanation()))) }
             @if let Some(risk) = risk { (card("A risk in a plan", paragraphs(risk.explanation()))) }
+            @if let Some(blocker) = blocker { (card("A blocker of a plan", paragraphs(blocker.explanation()))) }
             @if let Some(key) = key {
                 section.card {
                     @if let Some(summary) = key.summary { header { (prose(summary)) } }

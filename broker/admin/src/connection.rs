@@ -95,6 +95,9 @@ impl Connection {
             // Not a length, but the start of a TLS alert.
             return Err(Error::TlsExpected { address: self.address.to_string() });
         }
+        if length.to_be_bytes() == *b"HTTP" {
+            return Err(self.malformed("it speaks HTTP".to_owned()));
+        }
         let length = length as usize;
         if length > wire::MAX_FRAME {
             return Err(self.malformed(format!("it announces {length} bytes")));

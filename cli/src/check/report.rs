@@ -5,6 +5,7 @@ use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, draw, 
 use serde::Serialize;
 
 use super::{Args, Checked};
+use crate::document;
 use crate::output::{self, Tone};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -75,7 +76,7 @@ fn json(files: &[Checked], args: &Args) -> String {
 }
 
 fn text(file: &Checked, args: &Args) -> String {
-    let name = output::clean(if file.name == "-" { "standard input" } else { &file.name });
+    let name = document::label(&file.name);
     let mut text = String::new();
     for finding in &file.fixed {
         let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();

@@ -1,8 +1,8 @@
-//! `kafconf explain`: a key, a rule or a risk, from what is built in.
+//! `kafconf explain`: a key, a rule, a risk or a blocker, from what is built in.
 
 mod on_cluster;
 
-use kafconf_planner::RiskCode;
+use kafconf_planner::{BlockerCode, RiskCode};
 use kafconf_validator::{KafkaVersion, KeyExplanation, Severity, explain_key, rules, similar_name};
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::output::{FormatArg, Table, Tone};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A key such as log.retention.ms, a rule such as out-of-range, or a risk such as retention-shortened
+    /// A key such as log.retention.ms, a rule such as out-of-range, or a risk or blocker such as retention-shortened
     #[arg(value_name = "KEY|RULE|RISK")]
     name: String,
     /// The Kafka version whose definition of a key to show
@@ -29,7 +29,8 @@ pub struct Args {
 struct Code<'a> {
     name: &'a str,
     rule: Option<RuleText>,
-    risk: Option<RiskText>,
+    risk: Option<Text>,
+    blocker: Option<Text>,
 }
 
 #[derive(Serialize)]
@@ -39,7 +40,7 @@ struct RuleText {
 }
 
 #[derive(Serialize)]
-struct RiskText {
+struct Text {
     explanation: &'static str,
 }
 
@@ -54,7 +55,8 @@ pub fn run(args: Args) -> Outcome {
     }
     let rule = rules().find(|rule| rule.name == name);
     let risk = RiskCode::ALL.iter().find(|risk| risk.code() == name);
-    if rule.is_none() && risk.is_none() {
+    let blocker = BlockerCode::ALL.iter().find(|blocker| blocker.code() == name);
+    if rule.is_none() && risk.is_none() && blocker.is_none() {
         return Err(unknown(name));
     }
     if args.cluster.is_some() {
@@ -64,7 +66,8 @@ pub fn run(args: Args) -> Outcome {
     let code = Code {
         name,
         rule: rule.map(|rule| RuleText { severity: rule.severity, explanation: rule.explanation() }),
-        risk: risk.map(|risk| RiskText { explanation: risk.explanation() }),
+        risk: risk.map(|risk| Text { explanation: risk.explanation() }),
+        blocker: blocker.map(|blocker| Text { explanation: blocker.explanation() }),
     };
     args.format.print(&code, code_text);
     Ok(Exit::Fine)
@@ -84,7 +87,9 @@ fn code_text(code: &Code) -> String {
         .iter()
         .map(|rule| section(code.name, &format!("rule of `check`: {}", rule.severity), &rule.explanation));
     let accept = format!("risk of a plan: accept it with `--accept {}`", code.name);
-    rule.chain(code.risk.iter().map(|risk| section(code.name, &accept, risk.explanation))).collect()
+    let risk = code.risk.iter().map(|risk| section(code.name, &accept, risk.explanation));
+    let blocker = code.blocker.iter().map(|blocker| section(code.name, "blocker of a plan", blocker.explanation));
+    rule.chain(risk).chain(blocker).collect()
 }
 
 fn section(name: &str, kind: &str, body: &str) -> String {
@@ -93,9 +98,9 @@ fn section(name: &str, kind: &str, body: &str) -> String {
 }
 
 fn unknown(name: &str) -> Failure {
-    let risks: Vec<&str> = RiskCode::ALL.iter().map(|risk| risk.code()).collect();
-    let failure = Failure::refused(format!("`{name}` is no broker key, rule or risk"));
-    match similar_name(name, &risks) {
+    let codes = [&RiskCode::ALL.map(RiskCode::code)[..], &BlockerCode::ALL.map(BlockerCode::code)].concat();
+    let failure = Failure::refused(format!("`{name}` is no broker key, rule, risk or blocker"));
+    match similar_name(name, &codes) {
         Some(similar) => failure.help(format!("did you mean `{similar}`?")),
         None => failure.help("a rule's name stands in brackets in a finding, and a risk's in a plan"),
     }

@@ -84,7 +84,7 @@ impl Display for Table {
             return Ok(());
         }
         let lines = self.lines(super::width().map(|width| width.saturating_sub(self.indent)));
-        lines.iter().try_for_each(|line| writeln!(f, "{:1$}{line}", "", self.indent))
+        lines.iter().try_for_each(|line| writeln!(f, "{:1$}{line}", "", if line.is_empty() { 0 } else { self.indent }))
     }
 }
 

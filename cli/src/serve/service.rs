@@ -144,7 +144,9 @@ async fn open_engine(args: &ServiceArgs, production: &ProductionArgs) -> Result<
             Location::Sqlite(_) => {
                 "check the data directory; if the file is damaged, move it away and restore a backup"
             }
-            Location::Postgres(_) => "check --database-url, and that the server runs and has that database",
+            Location::Postgres(_) => {
+                "check --database-url, and that the server runs, has that database, and lets this user own it"
+            }
         }),
     })?;
     if registry.is_shared() && production.key_file.is_none() {

@@ -16,7 +16,7 @@ pub fn list(clusters: &[Cluster]) -> String {
             (Tone::Strong, cluster.info.name.clone()),
             (Tone::Plain, cluster.info.kind.as_str().to_owned()),
             (Tone::Plain, or_dash(cluster.status.kafka_version.as_ref())),
-            (Tone::Plain, cluster.status.nodes.len().to_string()),
+            (Tone::Plain, or_dash(cluster.status.checked_at.map(|_| cluster.status.nodes.len()).as_ref())),
             (health_mood.into(), health),
             (Tone::Plain, or_dash(cluster.applied.as_ref())),
             (mood.into(), state),

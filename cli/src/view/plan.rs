@@ -11,6 +11,8 @@ use crate::output::{self, Tone};
 pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode], verbose: bool) -> String {
     let blockers = plan.blockers.iter().map(|blocker| entry(Tone::Bad, blocker.code, "", &blocker.message));
     let notes = phrases::plan_notes(plan);
+    let mut findings: Vec<_> = plan.findings.iter().collect();
+    findings.sort_by_key(|finding| finding.severity);
     let summary = if !plan.valid {
         Tone::Bad.paragraph("The revision has errors for this cluster, so there is no plan.", 0)
     } else if is_idle(plan) {
@@ -22,7 +24,7 @@ pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode], verbose: bool) -> S
         Tone::Strong.paragraph(title, 0),
         changes(&plan.changes),
         section("Steps", &steps(&plan.steps, verbose)),
-        section("Findings", &plan.findings.iter().map(|one| finding(one, verbose)).collect::<String>()),
+        section("Findings", &findings.iter().map(|one| finding(one, verbose)).collect::<String>()),
         section("Notes", &notes.iter().map(|note| Tone::Plain.paragraph(note, INDENT)).collect::<String>()),
         section("Risks", &risks(&plan.risks, accepted)),
         section("Blockers", &blockers.collect::<String>()),

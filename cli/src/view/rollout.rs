@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 use kafconf_openapi::phrases::{self, Mood};
-use kafconf_planner::{Event, Rollout};
+use kafconf_planner::{Event, Rollout, Step};
 
 use super::{plan, section};
-use crate::output::{Table, Tone, clean};
+use crate::output::{self, Table, Tone, clean};
 
 /// How many nodes the board shows at most, so that it always fits on the screen.
 const BOARD_NODES: usize = 10;
@@ -27,25 +27,24 @@ pub fn record(rollout: &Rollout, now: Timestamp) -> String {
         facts.fact("Source", Tone::Plain, source);
     }
 
-    let mut steps = Table::new(&[]).indented(2);
-    for step in &rollout.steps {
-        let (mood, state) = phrases::step_state(step.state);
-        steps.row([
-            (mood.into(), state.to_owned()),
-            (Tone::Plain, step.summary.clone()),
-            (Tone::Faint, step.reason.clone()),
-        ]);
-    }
     [
         title(rollout),
         facts.to_string(),
         plan::changes(&rollout.changes),
         section("Risks", &plan::risks(&rollout.risks, &rollout.accepted)),
-        section("Steps", &steps.to_string()),
+        section("Steps", &rollout.steps.iter().map(step).collect::<String>()),
         section("Events", &rollout.events.iter().map(|one| event(rollout, one)).collect::<String>()),
         format!("\n{}", verdict(rollout, now)),
     ]
     .concat()
+}
+
+fn step(step: &Step) -> String {
+    const SUMMARY_COLUMN: usize = 11;
+    let (mood, state) = phrases::step_state(step.state);
+    let (state, summary) =
+        (Tone::from(mood).paint(format_args!("{state:7}")), Tone::Plain.paragraph(&step.summary, SUMMARY_COLUMN));
+    format!("  {state}  {}\n{}", summary.trim(), Tone::Faint.paragraph(&step.reason, SUMMARY_COLUMN + 2))
 }
 
 /// One event as a line of a log.
@@ -64,9 +63,12 @@ fn log_line(rollout: &Rollout, at: Timestamp, nodes: &str, (tone, stage): (Tone,
     const MESSAGE_COLUMN: usize = 30;
     let seconds = at.duration_since(rollout.created_at).as_secs().max(0);
     let clock = Tone::Faint.paint(format_args!("{:>4}:{:02}", seconds / 60, seconds % 60));
-    let stage = tone.paint(format_args!("{stage:8}"));
-    let message: String = message.lines().map(|line| Tone::Plain.paragraph(line, MESSAGE_COLUMN)).collect();
-    format!("{clock}  {nodes:9}  {stage}  {}\n", message.trim())
+    let indented = |column| message.lines().map(|line| Tone::Plain.paragraph(line, column)).collect::<String>();
+    // Beside the columns there must be room for a long key.
+    if output::width().is_some_and(|width| width < MESSAGE_COLUMN + 40) {
+        return format!("{clock}  {nodes:9}  {}\n{}", tone.paint(stage), indented(9));
+    }
+    format!("{clock}  {nodes:9}  {}  {}\n", tone.paint(format_args!("{stage:8}")), indented(MESSAGE_COLUMN).trim())
 }
 
 /// Where each node stands now, and the rollout as a whole. No line is wider than `width`.
@@ -125,7 +127,7 @@ pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
 #[cfg(test)]
 mod tests {
     use anstream::adapter::strip_str;
-    use kafconf_planner::{Phase, Plan, RolloutOptions, RolloutState, Stage, Step, StepKind, Waiting};
+    use kafconf_planner::{Phase, Plan, RolloutOptions, RolloutState, Stage, StepKind, Waiting};
 
     use super::*;
 

@@ -1,7 +1,7 @@
 //! Turns the generated catalogs into static tables, so that nothing is parsed when the program starts.
 //! Most keys are the same in every release, so each distinct row is stored once, with a bit for each release that has it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::Path;
@@ -39,11 +39,6 @@ fn main() -> Result<()> {
     }
     code.push_str("];\n");
     writeln!(code, "static INDEX: &[(u16, u16)] = &{:?};", index(distinct.into_keys())?)?;
-    for (table, file) in [("FOREIGN", "catalog/foreign.tsv"), ("SUMMARIES", "catalog/summaries.tsv")] {
-        let rows = rows(Path::new(file))?;
-        let pairs: BTreeSet<(&str, &str)> = rows.iter().filter_map(|row| row.split_once('\t')).collect();
-        writeln!(code, "static {table}: &[(&str, &str)] = &{:?};", Vec::from_iter(pairs))?;
-    }
     fs::write(Path::new(&env::var("OUT_DIR")?).join("catalog.rs"), code)?;
     Ok(())
 }

@@ -132,38 +132,40 @@ fn run(command: Command) -> Outcome {
         Command::Completions(args) => completions::run(args),
 
         // Through a service.
-        Command::Config(args) => block_on(config::run(args)),
-        Command::Cluster(args) => block_on(cluster::run(args)),
-        Command::Plan(args) => block_on(plan::run(args)),
-        Command::Apply(args) => block_on(apply::run(args)),
-        Command::Rollback(args) => block_on(apply::rollback(args)),
-        Command::Drift(args) => block_on(drift::run(args)),
-        Command::Rollout(args) => block_on(rollout::run(args)),
-        Command::Audit(args) => block_on(audit::run(args)),
-        Command::Token(args) => block_on(token::run(args)),
-        Command::Backup(args) => block_on(backup::backup(args)),
-        Command::Restore(args) => block_on(backup::restore(args)),
+        Command::Config(args) => block_on(|| config::run(args)),
+        Command::Cluster(args) => block_on(|| cluster::run(args)),
+        Command::Plan(args) => block_on(|| plan::run(args)),
+        Command::Apply(args) => block_on(|| apply::run(args)),
+        Command::Rollback(args) => block_on(|| apply::rollback(args)),
+        Command::Drift(args) => block_on(|| drift::run(args)),
+        Command::Rollout(args) => block_on(|| rollout::run(args)),
+        Command::Audit(args) => block_on(|| audit::run(args)),
+        Command::Token(args) => block_on(|| token::run(args)),
+        Command::Backup(args) => block_on(|| backup::backup(args)),
+        Command::Restore(args) => block_on(|| backup::restore(args)),
         // Running kafconf itself.
-        Command::Up(args) => block_on_all_cores(up::run(args)),
-        Command::Down(args) => block_on(up::down(args)),
-        Command::Serve(args) => block_on_all_cores(serve::run(args)),
-        Command::Agent(args) => block_on(agent::run(args)),
+        Command::Up(args) => block_on_all_cores(|| up::run(args)),
+        Command::Down(args) => block_on(|| up::down(args)),
+        Command::Serve(args) => block_on_all_cores(|| serve::run(args)),
+        Command::Agent(args) => block_on(|| agent::run(args)),
     }
 }
 
 /// Runs a command that waits on one thing at a time, on this thread alone.
-fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+fn block_on<F: Future<Output = Outcome>>(command: impl FnOnce() -> F) -> Outcome {
     run_on(tokio::runtime::Builder::new_current_thread(), command)
 }
 
 /// Runs a server, on a thread for each core.
-fn block_on_all_cores(command: impl Future<Output = Outcome>) -> Outcome {
+fn block_on_all_cores<F: Future<Output = Outcome>>(command: impl FnOnce() -> F) -> Outcome {
     run_on(tokio::runtime::Builder::new_multi_thread(), command)
 }
 
-fn run_on(mut builder: tokio::runtime::Builder, command: impl Future<Output = Outcome>) -> Outcome {
+/// Inlined, the futures would make `main` touch 120 KB of stack before any command.
+#[inline(never)]
+fn run_on<F: Future<Output = Outcome>>(mut builder: tokio::runtime::Builder, command: impl FnOnce() -> F) -> Outcome {
     let runtime = builder.enable_all().build().map_err(|error| Failure::usage(format!("cannot start: {error}")))?;
-    let outcome = runtime.block_on(command);
+    let outcome = runtime.block_on(command());
     // A name lookup that still hangs must not keep a finished command alive.
     runtime.shutdown_background();
     outcome

@@ -23,7 +23,8 @@ pub fn run() {
     )
     .ok();
 
-    for (work, count, rounds, goal) in [("`check` of one file", 1, 9, 200.0), ("`check` of 5,000 files", 5000, 3, 20.0)]
+    for (work, count, rounds, goal) in
+        [("`check` of one file", 1, 21, 200.0), ("`check` of 5,000 files", 5000, 9, 20.0)]
     {
         let texts: Vec<String> = (0..count).map(|number| format!("{SETTINGS}{}", broker(number))).collect();
         let files: Vec<String> = texts

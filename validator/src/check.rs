@@ -78,7 +78,8 @@ impl<'a> Parsed<'a> {
             return past("1 MiB");
         }
         let source = Source::decode(bytes);
-        let entries: Vec<_> = parser::entries(&source.text).take(MAX_ENTRIES + 1).collect();
+        let mut entries = Vec::with_capacity(32);
+        entries.extend(parser::entries(&source.text).take(MAX_ENTRIES + 1));
         if entries.len() > MAX_ENTRIES {
             return past("10,000 entries");
         }

@@ -91,6 +91,11 @@ impl<'a> Config<'a> {
         self.last.get(key).copied()
     }
 
+    /// Whether the document gives a setting, in any unit.
+    pub fn sets(&self, key: &str) -> bool {
+        self.entry(key).is_some() || value::synonyms(key).iter().any(|key| self.entry(key).is_some())
+    }
+
     /// The entries that count, in order.
     pub fn entries(&self) -> impl Iterator<Item = &'a Entry> {
         let repeats = self.last.len() < self.all.len();

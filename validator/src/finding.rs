@@ -82,7 +82,7 @@ impl Draft {
 /// A user's text for a message: in backticks, cut short, and with whatever cannot be seen spelled out.
 pub(crate) fn quote(text: &str) -> String {
     const LONGEST: usize = 100;
-    let mut quoted = String::from("`");
+    let mut quoted = String::with_capacity(text.len().min(LONGEST) + 2) + "`";
     for (count, character) in text.chars().enumerate() {
         if count == LONGEST {
             quoted.push_str("...");

@@ -54,7 +54,9 @@ pub(crate) struct Place {
 impl Source {
     pub fn decode(bytes: &[u8]) -> Self {
         let text = decode(bytes);
-        Self { lines: line_spans(&text).collect(), text }
+        let mut lines = Vec::with_capacity(64);
+        lines.extend(line_spans(&text));
+        Self { text, lines }
     }
 
     /// The number of the line that holds this offset.

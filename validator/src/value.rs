@@ -101,18 +101,19 @@ impl Unit {
 /// Milliseconds in their two largest units.
 pub(crate) fn duration(millis: i64) -> String {
     let mut rest = millis;
-    let mut parts = Vec::new();
+    let (mut words, mut units) = (String::with_capacity(32), 0);
     for (length, name) in [(DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (SECOND, "second"), (1, "ms")] {
         let count = rest / length;
-        if count != 0 && parts.len() < 2 {
-            parts.push(format!("{count} {name}{}", if count == 1 || length == 1 { "" } else { "s" }));
-            rest %= length;
+        if count != 0 && units < 2 {
+            let (space, plural) = (if units == 0 { "" } else { " " }, if count == 1 || length == 1 { "" } else { "s" });
+            words.extend([space, &count.to_string(), " ", name, plural]);
+            (rest, units) = (rest % length, units + 1);
         }
     }
-    match (parts.join(" "), rest) {
-        (words, _) if words.is_empty() => "0 ms".to_owned(),
-        (words, 0) => words,
-        (words, _) => format!("about {words}"),
+    match (units, rest) {
+        (0, _) => "0 ms".to_owned(),
+        (_, 0) => words,
+        _ => format!("about {words}"),
     }
 }
 

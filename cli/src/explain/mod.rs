@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Outcome {
     let name = args.name.as_str();
     if let Some(key) = explain_key(args.kafka_version.release(), name) {
         if let Some(cluster) = &args.cluster {
-            return crate::block_on(on_cluster::explain(cluster, name, key, args.format));
+            return crate::block_on(|| on_cluster::explain(cluster, name, key, args.format));
         }
         args.format.print(&key, key_text);
         return Ok(Exit::Fine);

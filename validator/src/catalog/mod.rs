@@ -3,11 +3,15 @@
 mod accepts;
 mod facts;
 mod hash;
+mod table;
 
 pub(crate) use accepts::{Accepts, Bounds};
 pub use facts::{acts_on_controller, has_effect, is_identity, is_secret};
 pub(crate) use facts::{only_controller_reads, successor};
 
+use std::sync::LazyLock;
+
+use self::table::Table;
 use crate::Release;
 
 include!(concat!(env!("OUT_DIR"), "/catalog.rs"));
@@ -147,13 +151,14 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 
 /// Who reads a key that is no broker's: `topic`, `producer` or `consumer`.
 pub(crate) fn foreign_owners(name: &str) -> impl Iterator<Item = &'static str> {
-    let rest = &FOREIGN[FOREIGN.partition_point(|(foreign, _)| *foreign < name)..];
-    rest.iter().take_while(move |(foreign, _)| *foreign == name).map(|(_, owner)| *owner)
+    static OWNERS: LazyLock<Table> = LazyLock::new(|| Table::read(include_str!("../../catalog/foreign.tsv")));
+    OWNERS.get(name)
 }
 
 /// What a key means, in one line.
 pub(crate) fn summary(name: &str) -> Option<&'static str> {
-    SUMMARIES.binary_search_by_key(&name, |(name, _)| name).ok().map(|found| SUMMARIES[found].1)
+    static SUMMARIES: LazyLock<Table> = LazyLock::new(|| Table::read(include_str!("../../catalog/summaries.tsv")));
+    SUMMARIES.get(name).next()
 }
 
 /// Whether any release has this key.

@@ -59,7 +59,7 @@ const FLOORS: &[(&str, i64, &str)] = &[
 
 pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
     let is_read = |key| config.role() != Some(Role::Controller) || catalog::acts_on_controller(key);
-    let written = |key| config.int(key).filter(|setting| setting.entry().is_some() && is_read(key));
+    let written = |key| if config.sets(key) && is_read(key) { config.int(key) } else { None };
     let default = |key| match catalog::key(config.release, key).and_then(|key| key.default) {
         Some(default) => format!("check the unit, or remove the line for the default of {default}"),
         None => "check the unit, or remove the line for the default".to_owned(),

@@ -54,9 +54,10 @@ pub(crate) fn check_kind(config: &Config) -> Option<Draft> {
     let text = config.source.text.trim_start();
     let lines = || config.all.iter().map(|entry| &config.source.text[entry.span.clone()]);
     let most = |count: usize| count * 2 > config.all.len();
-    let known = config.all.iter().filter(|entry| catalog::is_known(&entry.key)).count();
+    let any_known = config.all.iter().any(|entry| catalog::is_known(&entry.key));
+    let has_nul = text.contains('\0') && lines().any(|line| line.contains('\0'));
 
-    let (kind, help) = if lines().any(|line| line.contains('\0')) || (known == 0 && is_binary(text)) {
+    let (kind, help) = if has_nul || (!any_known && is_binary(text)) {
         (
             "not text",
             "check that it is the right file, and that it was not compressed or decoded from base64 by mistake",
@@ -65,7 +66,7 @@ pub(crate) fn check_kind(config: &Config) -> Option<Draft> {
         ("JSON", "write one `key=value` a line, or send the object as `properties` to the API")
     } else if text.starts_with("<?xml") || text.starts_with("<!DOCTYPE") || text.starts_with("<properties") {
         ("XML", REWRITE)
-    } else if known == 0 && is_base64(text) {
+    } else if !any_known && is_base64(text) {
         ("base64 of a properties file", "decode it first, as with `base64 --decode`")
     } else if is_yaml(config) {
         ("YAML", REWRITE)

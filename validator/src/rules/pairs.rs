@@ -73,6 +73,10 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
 }
 
 fn ordered(config: &Config, low: &str, high: &str, strictly: bool) -> Option<Draft> {
+    // Kafka's defaults agree with each other.
+    if config.options.context.is_empty() && !config.sets(low) && !config.sets(high) {
+        return None;
+    }
     let (low, high) = (config.assumed_int(low)?, config.assumed_int(high)?);
     (low.value > high.value || (strictly && low.value == high.value)).then(|| {
         let relation = if strictly { "less than" } else { "at most" };

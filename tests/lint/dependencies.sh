@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks that the build holds one TLS stack and no OpenSSL, and that the pure crates stay pure.
+# Checks that the build holds one TLS stack and no OpenSSL, and that dependencies run one way.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -16,3 +16,7 @@ refuse "a second TLS stack has come in" 'ring|openssl-sys|native-tls' "$all"
 refuse "two versions of this crate have come in" 'rustls|hyper' "$(cut -d' ' -f1 <<<"$all" | uniq -d | sed 's/$/ /')"
 refuse "the validator and the planner do no I/O" 'tokio|reqwest|sqlx|hyper' "$(crates -p kafconf-planner)"
 refuse "only the binary uses the fleet" 'kafconf-fleet' "$(crates -p kafconf-api)"
+refuse "the wire types rest on the pure crates alone" 'kafconf-(registry|admin|msk|fleet)' "$(crates -p kafconf-openapi)"
+refuse "only the engine joins registry and brokers" 'kafconf-(admin|msk)' "$(crates -p kafconf-registry)"
+refuse "only the engine joins registry and brokers" 'kafconf-registry' "$(crates -p kafconf-admin -p kafconf-msk -p kafconf-fleet)"
+refuse "the doors go through the engine" 'kafconf-(registry|admin|msk)' "$(crates -p kafconf-api --depth 1)"

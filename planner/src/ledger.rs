@@ -22,6 +22,8 @@ pub struct Ledger {
     pub owned: BTreeMap<String, Placement>,
     /// Cluster-level overrides that only hold a value in place until the nodes' files give it.
     pub pinned: Settings,
+    /// The settings of the applied revision that have no effect on this cluster.
+    pub idle: Settings,
     /// Nodes that a rollout left failed.
     pub failed: BTreeSet<NodeId>,
     pub sources: BTreeMap<String, SourceMark>,

@@ -35,7 +35,9 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
         (plan.changes, plan.steps, progress.pinned) = (script.changes, script.steps, script.pinned);
         plan.changes.iter_mut().for_each(|change| notes::annotate(change, observation));
         let is_applied = ledger.history.last().is_some_and(|success| success.hash == target.hash());
-        let idle = settings.iter().filter(|(key, _)| !is_applied && !model.has_effect(key));
+        progress.idle = settings.into_iter().filter(|(key, _)| !model.has_effect(key)).collect();
+        // Once applied, a key without effect is no news.
+        let idle = progress.idle.iter().filter(|(key, value)| !is_applied && ledger.idle.get(*key) != Some(value));
         plan.changes
             .extend(idle.map(|(key, value)| Change::new(key, None, Some(value.clone()), Layer::Default, Method::None)));
         plan.pending = !plan.steps.is_empty() || !plan.blockers.is_empty() || !is_applied;

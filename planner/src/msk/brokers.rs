@@ -71,6 +71,7 @@ pub(super) fn assess_restarts(
             plan.blockers.extend(blockers::of_view(seen, false));
             plan.blockers.extend(lockouts(snapshot, seen, after, &plan.changes));
             plan.notes.extend(over_partition_limit(snapshot, seen));
+            plan.notes.extend(out_of_sync(seen).map(|replicas| format!("The update will wait: {replicas}.")));
             let changes_min_isr = plan.changes.iter().any(|change| change.key == MIN_ISR);
             let min_isr = number(after, MIN_ISR).filter(|_| changes_min_isr);
             hazards::of_partitions(seen, &ids(snapshot, observation), min_isr)
@@ -92,9 +93,11 @@ pub(super) fn assess_restarts(
 
 /// Why the brokers should not be restarted now, if there is a reason.
 pub fn unhealthy(observation: &Observation) -> Option<String> {
-    if let Some(blocker) = blockers::of_view(observation, false).into_iter().next() {
-        return Some(blocker.message);
-    }
+    let blocker = blockers::of_view(observation, false).into_iter().next();
+    blocker.map(|blocker| blocker.message).or_else(|| out_of_sync(observation))
+}
+
+fn out_of_sync(observation: &Observation) -> Option<String> {
     let behind = observation.partitions().filter(|(_, it)| it.leader.is_none() || it.isr.len() < it.replicas.len());
     let names: Vec<_> = behind.map(|(topic, partition)| topic.id_of(partition)).collect();
     (!names.is_empty()).then(|| format!("replicas of {} are out of sync", words::list(names)))

@@ -275,6 +275,7 @@ fn a_replica_out_of_sync_holds_an_update_back() {
     assert_eq!(unhealthy(seen), None);
     seen.topics[0].partitions[0].isr.pop();
     assert!(unhealthy(seen).unwrap().contains("orders-0"));
+    assert!(world.plan("num.partitions=2").notes.concat().contains("will wait: replicas of orders-0"));
 }
 
 #[test]

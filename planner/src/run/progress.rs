@@ -17,6 +17,8 @@ pub struct Progress {
     pub(crate) goal: Goal,
     /// The pinned overrides once the steps have run.
     pub(crate) pinned: Settings,
+    /// The target's settings that have no effect here.
+    pub(crate) idle: Settings,
     /// Where each key of the goal was before.
     pub(super) before: BTreeMap<String, Placement>,
     /// The keys that a started step edits.
@@ -180,6 +182,7 @@ impl Progress {
         }
         if rollout.state == RolloutState::Succeeded {
             ledger.owned.retain(|key, _| matches!(self.goal.get(key), Some(Want::Value(_))));
+            ledger.idle.clone_from(&self.idle);
             ledger.failed.clear();
             ledger.pinned.clear();
         }

@@ -100,6 +100,9 @@ fn a_key_without_effect_is_listed_once_and_causes_nothing() {
     service.apply(text);
     let plan = service.plan(text);
     assert_eq!((plan.changes.len(), plan.pending), (0, false));
+    let keys = |text: &str| Vec::from_iter(service.plan(text).changes.into_iter().map(|change| change.key));
+    assert_eq!(keys(&format!("{text}\nnum.io.threads=12")), ["num.io.threads"]);
+    assert_eq!(keys("zookeeper.session.timeout.ms=17000"), ["zookeeper.session.timeout.ms"]);
 }
 
 #[test]

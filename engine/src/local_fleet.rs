@@ -70,7 +70,7 @@ impl Engine {
     }
 
     /// Whether this process runs the bundled fleet.
-    pub fn runs_local_fleet(&self) -> bool {
+    pub(crate) fn runs_local_fleet(&self) -> bool {
         self.local_fleet.load(Ordering::Relaxed)
     }
 }

@@ -4,12 +4,13 @@
 //! its token, and it is of no use as a bearer token to whoever else on the same host a browser sends its cookie.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use kafconf_openapi::{Role, Secret};
 use kafconf_registry::sha256;
+use parking_lot::Mutex;
 
 use crate::keys::random;
 use crate::{Caller, Engine, Error, Result};
@@ -21,14 +22,7 @@ const CODE_LIFE: Duration = Duration::from_secs(3600);
 const OWNER: &str = "console session";
 
 /// The one-time codes that this process has handed out, by their hash.
-#[derive(Clone, Default)]
-pub(crate) struct SignInCodes(Arc<Mutex<HashMap<String, (Secret, Instant)>>>);
-
-impl SignInCodes {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, (Secret, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub(crate) type SignInCodes = Arc<Mutex<HashMap<String, (Secret, Instant)>>>;
 
 impl Engine {
     /// A session for the holder of `token`, who must be allowed to read.

@@ -3,12 +3,10 @@
 use kafconf_validator::catalog::{self, Update};
 use kafconf_validator::{Release, value};
 
-use crate::AgentReport;
+/// Stands for a value that Kafka or an agent does not reveal.
+pub use kafconf_validator::HIDDEN;
 
 pub const MIN_ISR: &str = "min.insync.replicas";
-
-/// Stands for a value that Kafka or an agent does not reveal.
-pub const HIDDEN: &str = AgentReport::WITHHELD;
 
 /// Pool sizes that Kafka changes live only to between half and double of what they are.
 pub const THREAD_COUNTS: [&str; 10] = [

@@ -152,7 +152,7 @@ pub struct PartitionId {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct AgentReport {
     /// The operator's base file as it is now. Every secret, and every key that Kafka does not define, has
-    /// [`AgentReport::WITHHELD`] for its value.
+    /// `[hidden]` for its value.
     pub base: Settings,
     /// kafconf's settings that lie over the base in the file on disk.
     pub written: Settings,
@@ -214,11 +214,6 @@ pub struct Alteration {
     /// The broker whose own overrides change, or `None` for the cluster level.
     pub node: Option<NodeId>,
     pub set: Values,
-}
-
-impl AgentReport {
-    /// Stands for a value that never leaves its node.
-    pub const WITHHELD: &str = "[hidden]";
 }
 
 impl Topic {

@@ -4,11 +4,12 @@
 //! together every few seconds, so that a thousand idle agents cost one small transaction.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::Weak;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kafconf_planner::{AgentReport, NodeId};
+use parking_lot::Mutex;
 
 use crate::sql::{Row, json, sql};
 use crate::transaction::Effect;
@@ -35,14 +36,7 @@ impl Sighting {
 }
 
 /// When agents were heard from, as far as that is not written yet.
-#[derive(Default)]
-pub(crate) struct Heartbeats(Mutex<HashMap<(String, NodeId), Timestamp>>);
-
-impl Heartbeats {
-    fn lock(&self) -> MutexGuard<'_, HashMap<(String, NodeId), Timestamp>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub(crate) type Heartbeats = Mutex<HashMap<(String, NodeId), Timestamp>>;
 
 impl Registry {
     /// Does nothing if the cluster is gone.

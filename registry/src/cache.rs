@@ -4,9 +4,10 @@
 //! a cached answer is never older than an acknowledged write. Replicas on PostgreSQL ask the database each time.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use kafconf_openapi::Token;
+use parking_lot::Mutex;
 
 use crate::Revision;
 use crate::transaction::Effect;
@@ -38,31 +39,31 @@ impl Cache {
     }
 
     pub fn token(&self, hash: &str) -> Result<Arc<Token>, Generation> {
-        let entries = self.entries();
+        let entries = self.entries.lock();
         entries.tokens.get(hash).cloned().ok_or(entries.generation)
     }
 
     pub fn keep_token(&self, missed: Generation, hash: &str, token: &Arc<Token>) {
-        let mut entries = self.entries();
+        let mut entries = self.entries.lock();
         if self.enabled && entries.generation == missed {
             entries.tokens.insert(hash.to_owned(), token.clone());
         }
     }
 
     pub fn latest(&self, name: &str) -> Result<Arc<Revision>, Generation> {
-        let entries = self.entries();
+        let entries = self.entries.lock();
         entries.latest.get(name).cloned().ok_or(entries.generation)
     }
 
     pub fn keep_latest(&self, missed: Generation, revision: &Arc<Revision>) {
-        let mut entries = self.entries();
+        let mut entries = self.entries.lock();
         if self.enabled && entries.generation == missed {
             entries.set_latest(revision);
         }
     }
 
     pub fn apply(&self, effect: &Effect) {
-        let mut entries = self.entries();
+        let mut entries = self.entries.lock();
         let generation = Generation(entries.generation.0 + 1);
         match effect {
             Effect::Latest(revision) if self.enabled => entries.set_latest(revision),
@@ -72,10 +73,6 @@ impl Cache {
             Effect::Latest(_) | Effect::Cluster(_) => return,
         }
         entries.generation = generation;
-    }
-
-    fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

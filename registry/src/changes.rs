@@ -3,9 +3,10 @@
 //! A signal carries nothing and may be spurious: subscribe, read the state, wait, and read it again.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use sqlx::PgPool;
 use sqlx::postgres::PgListener;
 use tokio::sync::watch;
@@ -33,7 +34,7 @@ impl Changes {
 impl Registry {
     /// Changes to one cluster and its rollouts.
     pub fn watch_cluster(&self, name: &str) -> Changes {
-        let mut clusters = self.0.watchers.clusters.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clusters = self.0.watchers.clusters.lock();
         if !clusters.contains_key(name) {
             clusters.retain(|_, sender| !sender.is_closed());
         }
@@ -60,7 +61,7 @@ impl Watchers {
     }
 
     fn wake(&self, payload: &str) {
-        let clusters = self.clusters.lock().unwrap_or_else(PoisonError::into_inner);
+        let clusters = self.clusters.lock();
         for (_, sender) in clusters.iter().filter(|(name, _)| payload == EVERYTHING || *name == payload) {
             sender.send_replace(());
         }

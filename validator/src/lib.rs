@@ -34,7 +34,7 @@ pub use explain::{KeyExplanation, OnPlatform, explain_key, similar_name};
 pub use finding::Finding;
 pub use fix::{Fixed, fix};
 pub use layer::{Layered, layer};
-pub use rules::{Rule, reference, rules};
+pub use rules::{HIDDEN, Rule, reference, rules};
 pub use version::{BUNDLED_KAFKA, KafkaVersion, Release};
 pub use words::{Mode, ParseError, Platform, Scope, Severity};
 

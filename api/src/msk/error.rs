@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use kafconf_engine::{Error, RegistryError};
-use kafconf_validator::{Finding, Platform, Severity, catalog, msk};
+use kafconf_validator::{Finding, HIDDEN, Platform, Severity, catalog, msk};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -70,7 +70,7 @@ impl MskError {
         let entry = |finding: &Finding| {
             let key = finding.key.as_deref().unwrap_or_default();
             let secret = catalog::is_secret(key) || finding.rule == "inline-secret";
-            let value = settings.get(key).map_or("", |value| if secret { "[hidden]" } else { value });
+            let value = settings.get(key).map_or("", |value| if secret { HIDDEN } else { value });
             let line = finding.line.map(|line| format!("line {line}: ")).unwrap_or_default();
             let ours = format!("{line}{}; {} [{}]", finding.message, finding.help, finding.rule);
             let messages = msks_sentence(key).into_iter().chain([ours]).map(|message| text(&message).to_string());

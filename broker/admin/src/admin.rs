@@ -1,7 +1,6 @@
 //! The client, and what it remembers of a cluster between calls.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -11,6 +10,7 @@ use kafconf_planner::{Access, NodeId};
 use kafconf_validator::Mode;
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse};
 use kafka_protocol::protocol::StrBytes;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::address::Address;
 use crate::pool::Pool;
@@ -117,7 +117,7 @@ impl Admin {
     }
 
     pub(crate) fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+        self.memory.lock()
     }
 }
 

@@ -1,10 +1,10 @@
 //! Connections kept open between calls, so that a look at a cluster costs no handshakes.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use kafka_protocol::messages::ApiVersionsResponse;
+use parking_lot::Mutex;
 
 use crate::address::Address;
 use crate::connection::Connection;
@@ -33,7 +33,7 @@ impl Pool {
             if let Some(mut connection) = self.take(to) {
                 match connection.call(request).await {
                     // The node restarted, or ended an idle or expired session. Only a new connection can tell.
-                    Err(Error::Closed { .. }) => drop(self.lock().remove(to)),
+                    Err(Error::Closed { .. }) => drop(self.idle.lock().remove(to)),
                     reply => return self.keep(connection, reply),
                 }
             }
@@ -70,7 +70,7 @@ impl Pool {
     async fn tested(&self, to: &Address) -> Result<Connection, Error> {
         if let Some(mut connection) = self.take(to) {
             match connection.negotiate().await {
-                Err(Error::Closed { .. }) => drop(self.lock().remove(to)),
+                Err(Error::Closed { .. }) => drop(self.idle.lock().remove(to)),
                 outcome => return outcome.map(|()| connection),
             }
         }
@@ -78,7 +78,7 @@ impl Pool {
     }
 
     fn take(&self, address: &Address) -> Option<Connection> {
-        let mut idle = self.lock();
+        let mut idle = self.idle.lock();
         idle.retain(|_, connections| {
             connections.retain(|(_, since)| since.elapsed() < MAX_IDLE_TIME);
             !connections.is_empty()
@@ -89,17 +89,13 @@ impl Pool {
     /// Puts the connection back if `reply` left it usable.
     fn keep<T>(&self, connection: Connection, reply: Result<T, Error>) -> Result<T, Error> {
         if matches!(reply, Ok(_) | Err(Error::Unsupported { .. })) {
-            let mut idle = self.lock();
+            let mut idle = self.idle.lock();
             let connections = idle.entry(connection.address.clone()).or_default();
             if connections.len() < MAX_IDLE_PER_ADDRESS {
                 connections.push((connection, Instant::now()));
             }
         }
         reply
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Idle> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -11,10 +11,10 @@ mod survey;
 mod worker;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use kafconf_planner::{ClusterStatus, Patience};
+use parking_lot::Mutex;
 
 use self::observe::Connection;
 pub(crate) use self::worker::Run;
@@ -33,8 +33,4 @@ impl Runtime {
     pub fn new(patience: Patience, drift_interval: Duration) -> Self {
         Self { patience, drift_interval, connections: Mutex::default(), statuses: Mutex::default() }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

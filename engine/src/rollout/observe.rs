@@ -6,7 +6,6 @@ use kafconf_admin::{Admin, Known, Security};
 use kafconf_planner::{Depth, Gap, Node, Observation, Plan, hazards};
 use kafconf_registry::{ClusterRecord, now};
 
-use super::lock;
 use crate::{Engine, Error, Result};
 
 /// A client, and the settings that it was made from.
@@ -90,7 +89,7 @@ impl Engine {
     /// The cluster's client, which keeps its connections open between looks.
     pub(super) fn admin(&self, cluster: &ClusterRecord) -> Result<Arc<Admin>> {
         let (bootstrap, sealed_credentials) = (cluster.info.bootstrap.clone(), cluster.sealed_credentials.clone());
-        let mut connections = lock(&self.rollouts.connections);
+        let mut connections = self.rollouts.connections.lock();
         let is_current =
             |held: &&Connection| held.bootstrap == bootstrap && held.sealed_credentials == sealed_credentials;
         if let Some(held) = connections.get(&cluster.info.uid).filter(is_current) {

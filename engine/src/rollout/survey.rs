@@ -7,7 +7,6 @@ use kafconf_registry::ClusterRecord;
 use kafconf_validator::{KafkaVersion, Platform, Settings};
 
 use super::backend::Sight;
-use super::lock;
 use crate::{Caller, Engine, Error, Result};
 
 /// How many clusters the timer looks at together.
@@ -15,13 +14,13 @@ const AT_ONCE: usize = 8;
 
 impl Engine {
     /// From a fresh look. A cluster that cannot be reached has a status too, which says so.
-    pub async fn cluster_status(&self, caller: &Caller, cluster: &str) -> Result<ClusterStatus> {
+    pub(crate) async fn cluster_status(&self, caller: &Caller, cluster: &str) -> Result<ClusterStatus> {
         self.status_of(&self.cluster_record(caller, Role::Viewer, cluster).await?).await
     }
 
     /// From this replica's last look, if it has had one.
-    pub fn last_status(&self, cluster: &str) -> Option<ClusterStatus> {
-        lock(&self.rollouts.statuses).get(cluster).cloned()
+    pub(crate) fn last_status(&self, cluster: &str) -> Option<ClusterStatus> {
+        self.rollouts.statuses.lock().get(cluster).cloned()
     }
 
     pub async fn drift(&self, caller: &Caller, cluster: &str) -> Result<DriftReport> {
@@ -46,7 +45,7 @@ impl Engine {
     }
 
     /// What the cluster runs, with the platform and version for a configuration of it. Every broker must answer.
-    pub async fn read_import(&self, caller: &Caller, cluster: &str) -> Result<(Import, Platform, KafkaVersion)> {
+    pub(crate) async fn read_import(&self, caller: &Caller, cluster: &str) -> Result<(Import, Platform, KafkaVersion)> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
         let sight = self.survey(&cluster, Depth::Partitions, true).await?;
         if let Sight::Kafka(observation) = &sight
@@ -70,9 +69,13 @@ impl Engine {
         loop {
             let clusters = async { self.registry.read().await?.clusters().await };
             if let Ok(clusters) = clusters.await {
-                lock(&self.rollouts.statuses)
+                self.rollouts
+                    .statuses
+                    .lock()
                     .retain(|name, _| clusters.iter().any(|cluster| cluster.info.name == *name));
-                lock(&self.rollouts.connections)
+                self.rollouts
+                    .connections
+                    .lock()
                     .retain(|uid, _| clusters.iter().any(|cluster| cluster.info.uid == *uid));
                 stream::iter(&clusters).for_each_concurrent(AT_ONCE, |cluster| self.refresh_status(cluster)).await;
             }
@@ -112,7 +115,7 @@ impl Engine {
             drifted: if idle { u32::try_from(drift.len()).unwrap_or(u32::MAX) } else { 0 },
             ..sight.status()
         };
-        lock(&self.rollouts.statuses).insert(name.clone(), status.clone());
+        self.rollouts.statuses.lock().insert(name.clone(), status.clone());
         Ok(status)
     }
 

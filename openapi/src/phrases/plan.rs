@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use kafconf_planner::{Change, Method, Override, Plan, Risk, Step, StepKind};
-use kafconf_validator::{Effect, Severity};
+use kafconf_validator::{Effect, HIDDEN, Severity};
 
 use super::{Mood, NAMED, count, list, nodes};
 
@@ -82,7 +82,7 @@ pub fn change_notes(change: &Change) -> Vec<String> {
 /// "num.io.threads=16 on node 2".
 fn an_override(setting: &Override) -> String {
     let place = setting.node.map_or("the cluster".to_owned(), |node| nodes(&[node]));
-    format!("{}={} on {place}", setting.key, setting.value.as_deref().unwrap_or("[hidden]"))
+    format!("{}={} on {place}", setting.key, setting.value.as_deref().unwrap_or(HIDDEN))
 }
 
 /// The topics, partitions, records and groups that a risk concerns.

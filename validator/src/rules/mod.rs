@@ -46,7 +46,8 @@ mod values;
 
 pub(crate) use format::{WRONG_FORMAT, check_kind, too_large};
 pub(crate) use platform::TIERED_STORAGE_LIMIT;
-pub(crate) use secrets::{HIDDEN, find as find_secret, holds_secret};
+pub use secrets::HIDDEN;
+pub(crate) use secrets::{find as find_secret, holds_secret};
 pub(crate) use spelling::nearest;
 pub(crate) use values::WRONG_TYPE;
 

@@ -15,7 +15,7 @@ rules! {
 }
 
 /// What is shown in place of a secret.
-pub(crate) const HIDDEN: &str = "[hidden]";
+pub const HIDDEN: &str = "[hidden]";
 
 pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
     if config.is_node() {

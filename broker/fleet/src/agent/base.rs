@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use kafconf_planner::{AgentReport, NodeId};
-use kafconf_validator::{Settings, catalog, java_properties};
+use kafconf_planner::NodeId;
+use kafconf_validator::{HIDDEN, Settings, catalog, java_properties};
 
 use super::AgentError;
 
@@ -22,7 +22,7 @@ impl Base {
         let settings = trimmed(&bytes);
         let share = |(key, value): (&String, &String)| {
             let known = catalog::releases().rev().any(|release| catalog::key(release, key).is_some());
-            let value = if known && !catalog::is_secret(key) { value } else { AgentReport::WITHHELD };
+            let value = if known && !catalog::is_secret(key) { value } else { HIDDEN };
             (key.clone(), value.to_owned())
         };
         Self { shared: settings.iter().map(share).collect(), settings, bytes }
@@ -70,12 +70,12 @@ impl Base {
 
     /// `text` without the withheld values, or the quoted parts of them, such as a password in a JAAS entry.
     pub fn redact(&self, text: &str) -> String {
-        let withheld = self.settings.iter().filter(|(key, _)| self.shared[*key] == AgentReport::WITHHELD);
+        let withheld = self.settings.iter().filter(|(key, _)| self.shared[*key] == HIDDEN);
         let mut secrets: Vec<&str> =
             withheld.flat_map(|(_, value)| value.split('"').skip(1).step_by(2).chain([value.as_str()])).collect();
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, AgentReport::WITHHELD))
+        secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }
 
     fn meta_properties(&self) -> impl Iterator<Item = (PathBuf, Settings)> {
@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn secrets_and_unknown_keys_stay_on_the_node() {
         let base = Base::new(SECURED.into());
-        let shown: Vec<_> = base.shared.iter().filter(|(_, value)| *value != AgentReport::WITHHELD).collect();
+        let shown: Vec<_> = base.shared.iter().filter(|(_, value)| *value != HIDDEN).collect();
         assert_eq!(format!("{shown:?}"), r#"[("num.io.threads", "4")]"#);
         assert_eq!(base.shared.len(), 4);
         assert_eq!(base.redact("bad hunter2, t0ken, s3cret, 4"), "bad [hidden], [hidden], [hidden], 4");

@@ -68,11 +68,10 @@ impl Base {
         listeners.split(',').filter_map(parse).collect()
     }
 
-    /// `text` without the withheld values, or the quoted parts of them, such as a password in a JAAS entry.
+    /// `text` without the withheld values, or their parts, such as a password in a JAAS entry.
     pub fn redact(&self, text: &str) -> String {
         let withheld = self.settings.iter().filter(|(key, _)| self.shared[*key] == HIDDEN);
-        let mut secrets: Vec<&str> =
-            withheld.flat_map(|(_, value)| value.split('"').skip(1).step_by(2).chain([value.as_str()])).collect();
+        let mut secrets: Vec<&str> = withheld.flat_map(|(_, value)| parts(value).chain([value.as_str()])).collect();
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
@@ -86,6 +85,18 @@ impl Base {
             Some((file, settings))
         })
     }
+}
+
+/// What follows an `=`, quoted or bare as JAAS allows, and anything else in double quotes.
+fn parts(value: &str) -> impl Iterator<Item = &str> {
+    let options = value.match_indices('=').filter_map(|(at, _)| {
+        let rest = value[at + 1..].trim_start();
+        let Some(quote) = rest.chars().next().filter(|c| matches!(c, '"' | '\'')) else {
+            return rest.split(|c: char| c == ';' || c.is_whitespace()).next();
+        };
+        rest[1..].split(quote).next()
+    });
+    options.chain(value.split('"').skip(1).step_by(2))
 }
 
 /// A node's file as Kafka reads it.
@@ -108,6 +119,16 @@ mod tests {
         assert_eq!(format!("{shown:?}"), r#"[("num.io.threads", "4")]"#);
         assert_eq!(base.shared.len(), 4);
         assert_eq!(base.redact("bad hunter2, t0ken, s3cret, 4"), "bad [hidden], [hidden], [hidden], 4");
+    }
+
+    #[test]
+    fn a_jaas_password_is_hidden_however_it_is_quoted() {
+        for option in
+            ["password=\"s3cret\"", "password = 's3cret'", "password=s3cret", "user=\"o'neil\" password='s3cret'"]
+        {
+            let base = Base::new(format!("sasl.jaas.config=a.Module required {option};").into());
+            assert_eq!(base.redact("a.Module refused s3cret"), "a.Module refused [hidden]", "{option}");
+        }
     }
 
     #[test]

@@ -15,7 +15,7 @@ pub enum Goal {
     Faster(f64),
     /// Ours over theirs is at most this.
     AtMost(f64),
-    /// The figure is only reported, as theirs over ours.
+    /// The figure is only reported.
     None,
 }
 
@@ -66,9 +66,13 @@ pub fn print_header() {
 
 pub fn report(work: &str, against: &str, (ours, theirs): &(Samples, Samples), goal: Goal) {
     let ratio = ours.median() / theirs.median();
+    let speed = match ratio {
+        ..=1.0 => format!("{}× faster", rounded(1.0 / ratio)),
+        _ => format!("{}× slower", rounded(ratio)),
+    };
     let (shown, goal, met) = match goal {
-        Goal::Faster(times) => (format!("{}× faster", rounded(1.0 / ratio)), format!("{times}×"), 1.0 / ratio >= times),
-        Goal::None => (format!("{}× faster", rounded(1.0 / ratio)), "none".to_owned(), true),
+        Goal::Faster(times) => (speed, format!("{times}×"), 1.0 / ratio >= times),
+        Goal::None => (speed, "none".to_owned(), true),
         Goal::AtMost(times) => (format!("{}×", rounded(ratio)), format!("≤ {times}×"), ratio <= times),
     };
     println!("| {work} | {ours} | {against} | {theirs} | {shown} | {goal}{} |", if met { "" } else { " **missed**" });

@@ -19,8 +19,7 @@ pub async fn run(Args { cluster, format }: Args) -> Outcome {
         output::json(&report);
     } else {
         let listed = client.clusters().await?.into_iter().find(|listed| listed.info.name == cluster);
-        let applied = listed.and_then(|listed| listed.applied).map(|applied| applied.to_string());
-        output::line(view::cluster::drift(&cluster, applied, &report).trim_end());
+        output::line(view::cluster::drift(&cluster, listed, &report).trim_end());
     }
     Ok(if report.drift.is_empty() { Exit::Fine } else { Exit::Refused })
 }

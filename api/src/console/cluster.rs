@@ -87,6 +87,7 @@ fn course(cluster: &Cluster) -> Markup {
             };
             let body = html! {
                 p { "kafconf repairs nothing unasked. Applying the revision again shows a plan, then puts it right." }
+                @if let Some(limit) = phrases::beyond_repair(cluster.info.kind) { p { (limit) } }
                 (command(&format!("kafconf apply {name} {applied}")))
             };
             notice(Mood::Warn, &title, body)

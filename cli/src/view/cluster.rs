@@ -93,8 +93,8 @@ pub fn show(cluster: &Cluster) -> String {
     .concat()
 }
 
-pub fn drift(cluster: &str, applied: Option<String>, report: &DriftReport) -> String {
-    let Some(applied) = applied else {
+pub fn drift(cluster: &str, listed: Option<Cluster>, report: &DriftReport) -> String {
+    let Some(Cluster { info, applied: Some(applied), .. }) = listed else {
         return Tone::Plain.paragraph(&format!("No revision is applied to {cluster}, so nothing can drift."), 0);
     };
     let mut alike: BTreeMap<_, Vec<NodeId>> = BTreeMap::new();
@@ -124,7 +124,8 @@ pub fn drift(cluster: &str, applied: Option<String>, report: &DriftReport) -> St
     }
     let headline = format!("{cluster} has drifted from {applied} in {}.", phrases::count(report.drift.len(), "value"));
     let repair = Tone::Accent.paint(format_args!("kafconf apply {cluster} {applied}"));
-    format!("{}\n{table}{unread}\nRepair it: {repair}", Tone::Warn.paragraph(&headline, 0))
+    let limit = phrases::beyond_repair(info.kind).map(|limit| Tone::Plain.paragraph(limit, 0)).unwrap_or_default();
+    format!("{}\n{table}{unread}\nRepair it: {repair}\n{limit}", Tone::Warn.paragraph(&headline, 0))
 }
 
 /// One key's value and its layer, for each set of nodes that agree on both.

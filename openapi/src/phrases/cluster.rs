@@ -4,7 +4,7 @@ use kafconf_planner::{ClusterStatus, NodeStatus, PartitionStatus, Process, Quoru
 use kafconf_validator::Mode;
 
 use super::{Mood, count, list};
-use crate::{Cluster, Deployment};
+use crate::{Cluster, ClusterKind, Deployment};
 
 /// A cluster that runs a revision, or is on its way to it.
 pub fn placement(place: &Deployment) -> String {
@@ -58,12 +58,20 @@ pub fn partition_troubles(partitions: &PartitionStatus) -> Vec<(Mood, String, St
 
 /// "4.2, KRaft".
 pub fn release(status: &ClusterStatus) -> Option<String> {
+    let version = status.kafka_version.as_ref()?.to_string();
     let mode = match status.mode {
+        // MSK's name for the version says so already.
+        _ if version.ends_with(".kraft") => "",
         Some(Mode::Kraft) => ", KRaft",
         Some(Mode::Zookeeper) => ", ZooKeeper",
         None => "",
     };
-    Some(format!("{}{mode}", status.kafka_version.as_ref()?))
+    Some(version + mode)
+}
+
+/// What applying the revision again leaves as it is.
+pub fn beyond_repair(kind: ClusterKind) -> Option<&'static str> {
+    (kind == ClusterKind::Msk).then_some("MSK removes no override: for each one, the plan gives the command that does.")
 }
 
 /// "broker, active controller".

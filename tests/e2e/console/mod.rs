@@ -4,7 +4,7 @@ mod access;
 mod browser;
 
 use self::browser::Browser;
-use crate::support::{Fleet, Level, Process, Spec, wait_until};
+use crate::support::{Fleet, Level, Process, Service, Spec, wait_until};
 
 const MARKUP: &str = "<script>alert(1)</script><img src=x onerror=alert(2)>";
 const FIRST: &str =
@@ -35,6 +35,23 @@ fn every_page_through_a_rollout_and_a_drift() {
     browser.open(&fleet.url);
     fleet.process.kill();
     browser.sees("#stale:visible", &["out of date"]);
+}
+
+/// The pages of `prod`, an MSK cluster whose node 1 has drifted since `rollout`.
+pub fn shows_an_msk_cluster(service: &Service, rollout: &str) {
+    let mut browser = Browser::start();
+    browser.open(&service.url);
+    browser.fill("[name=token]", &service.token);
+    browser.press("Enter");
+    browser.sees("tr:has-text('prod')", &["msk", "ours"]);
+    browser.open(&format!("{}/clusters/prod", service.url));
+    browser.sees("main", &["1 value drifted", "MSK removes no override", "message.max.bytes", "Node 1"]);
+    assert!(!browser.text("main").contains("kraft, KRaft"));
+    browser.inspect("msk-cluster");
+    browser.open(&format!("{}/rollouts/{rollout}", service.url));
+    browser.sees("main", &["succeeded", "message.max.bytes", "MSK"]);
+    browser.inspect("msk-rollout");
+    assert_eq!(browser.faults(), [""; 0]);
 }
 
 fn signs_in_by_the_link_once(fleet: &Fleet, browser: &mut Browser) {

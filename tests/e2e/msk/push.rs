@@ -42,7 +42,9 @@ pub fn goes_through_to_the_broker(fleet: &Fleet, (id, secret): &Keys, arn: &str)
         drift,
         json!([{"node": 1, "key": KEY, "expected": "2000001", "actual": "2000002", "source": "broker_override"}])
     );
+    pusher.run(&["drift", "prod"]).exits(1).says("MSK removes no override");
     pusher.run(&["plan", "prod", "ours"]).ok().says("on broker 1 hides this value");
+    crate::console::shows_an_msk_cluster(&pusher, rollout["id"].as_str().unwrap());
     fleet.kafka().alter(Level::Node(1), &[(KEY, None)]);
 
     pusher.run(&["rollback", "prod", "--yes"]).ok();

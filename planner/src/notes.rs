@@ -3,7 +3,7 @@
 use kafconf_validator::catalog;
 
 use crate::keys::{MIN_ISR, number};
-use crate::{Change, Observation, Partition, RecordLife, Topic, hazards, words};
+use crate::{Change, Observation, RecordLife, Topic, hazards, words};
 
 /// Names the topics that hide the change, and says what else their owners would want to know.
 pub fn annotate(change: &mut Change, observation: &Observation) {
@@ -20,12 +20,12 @@ pub fn annotate(change: &mut Change, observation: &Observation) {
             let named = fewer.iter().map(|topic| format!("{} ({})", topic.name, topic.replication()));
             notes.extend((!fewer.is_empty()).then(|| format!("these have fewer replicas: {}", words::list(named))));
         }
-        MIN_ISR => {
-            let short = hazards::affected(change, topics).flat_map(|topic| {
-                let is_short = move |p: &&Partition| (p.isr.len() as i64) < to.min(p.replicas.len() as i64);
-                topic.partitions.iter().filter(is_short).map(|partition| topic.id_of(partition))
-            });
-            let short = words::list(short.filter(|_| hazards::raises_min_isr(change)));
+        MIN_ISR if hazards::raises_min_isr(change) => {
+            let min_isr = usize::try_from(to).unwrap_or(0);
+            let short = words::list(hazards::affected(change, topics).flat_map(|topic| {
+                let short = topic.partitions.iter().filter(|partition| partition.falls_short_of(min_isr));
+                short.map(|partition| topic.id_of(partition))
+            }));
             notes
                 .extend((!short.is_empty()).then(|| format!("it waits until enough replicas are in sync for {short}")));
         }

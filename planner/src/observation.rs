@@ -216,6 +216,13 @@ pub struct Alteration {
     pub set: Values,
 }
 
+impl Partition {
+    /// Whether fewer replicas are in sync than this minimum asks, which is never more than there are.
+    pub(crate) fn falls_short_of(&self, min_isr: usize) -> bool {
+        self.isr.len() < min_isr.min(self.replicas.len())
+    }
+}
+
 impl Topic {
     /// The topic keys that every look at partitions reads.
     pub const KEYS: [&str; 6] =

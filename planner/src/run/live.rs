@@ -43,9 +43,10 @@ impl Turn<'_> {
         let raised =
             edits.filter(|edit| edit.key == keys::MIN_ISR).filter_map(|edit| keys::number(edit.value.as_deref()));
         let min_isr = usize::try_from(raised.max()?).ok()?;
-        let short = self.observation.partitions().filter(|(topic, partition)| {
-            !topic.own.contains(keys::MIN_ISR) && partition.isr.len() < min_isr.min(partition.replicas.len())
-        });
+        let short = self
+            .observation
+            .partitions()
+            .filter(|(topic, partition)| !topic.own.contains(keys::MIN_ISR) && partition.falls_short_of(min_isr));
         let partitions: Vec<String> =
             short.take(20).map(|(topic, partition)| topic.id_of(partition).to_string()).collect();
         let message =

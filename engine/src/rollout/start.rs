@@ -187,9 +187,11 @@ async fn joinable(reader: &mut Reader, cluster: &str, order: &Order) -> Result<O
 /// One Kafka cluster may be registered under several names, and still takes one rollout at a time. MSK keeps its own
 /// updates apart.
 async fn require_no_twin_at_work(reader: &mut Reader, cluster: &ClusterRecord, kafka_cluster_id: &str) -> Result<()> {
-    let is_direct = |cluster: &ClusterRecord| cluster.info.kind != ClusterKind::Msk;
+    if cluster.info.kind == ClusterKind::Msk {
+        return Ok(());
+    }
     let is_twin = |other: &ClusterRecord| {
-        is_direct(cluster) && is_direct(other) && other.kafka_cluster_id.as_deref() == Some(kafka_cluster_id)
+        other.info.kind != ClusterKind::Msk && other.kafka_cluster_id.as_deref() == Some(kafka_cluster_id)
     };
     for twin in reader.clusters().await?.into_iter().filter(is_twin) {
         if let Some(Execution { rollout, .. }) = reader.unfinished_execution(&twin.info.name).await? {

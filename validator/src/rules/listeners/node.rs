@@ -18,10 +18,8 @@ pub(in crate::rules) type Listeners<'a> = Setting<'a, Vec<Listener<'a>>>;
 pub(in crate::rules) fn controller_ports(config: &Config) -> Option<Vec<i32>> {
     let node = Node::read(config)?;
     let all = node.listeners.value.iter().chain(node.advertised.iter().flat_map(|advertised| &advertised.value));
-    let ports: Vec<i32> = all
-        .filter(|listener| node.controller_names.first() == Some(&listener.name.as_str()))
-        .map(|listener| listener.port)
-        .collect();
+    let ports: Vec<i32> =
+        all.filter(|listener| node.is_first_controller(listener)).map(|listener| listener.port).collect();
     (!ports.is_empty()).then_some(ports)
 }
 
@@ -29,7 +27,7 @@ pub(in crate::rules) fn controller_ports(config: &Config) -> Option<Vec<i32>> {
 pub(in crate::rules) fn advertises_controller(config: &Config) -> bool {
     Node::read(config).is_some_and(|node| {
         let mut advertised = node.advertised.iter().flat_map(|advertised| &advertised.value);
-        advertised.any(|listener| node.controller_names.first() == Some(&listener.name.as_str()))
+        advertised.any(|listener| node.is_first_controller(listener))
     })
 }
 
@@ -120,6 +118,11 @@ impl<'a> Node<'a> {
 
     pub fn is_controllers(&self, listener: &Listener) -> bool {
         self.is_controller_name.contains(listener.name.as_str())
+    }
+
+    /// Whether it is the controller listener by which the other nodes reach this one.
+    fn is_first_controller(&self, listener: &Listener) -> bool {
+        self.controller_names.first() == Some(&listener.name.as_str())
     }
 
     pub fn advertised_by_broker(&self) -> impl Iterator<Item = &Listener<'a>> {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,7 +10,7 @@ use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::{Value, json};
 
 use crate::postgres::Postgres;
-use crate::support::{Reply, Request, Sandbox, Service, wait_until};
+use crate::support::{Reply, Request, Sandbox, Service, repository, wait_until};
 
 const REVISIONS: &str = "/v1/configurations/main/revisions";
 
@@ -138,7 +137,7 @@ fn a_backup_moves_sqlite_to_postgres() {
 /// Each folder of `tests/fixtures/stored` is what one release left behind. See the README there.
 #[test]
 fn what_earlier_releases_stored_still_opens() {
-    let releases = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/stored");
+    let releases = repository("tests/fixtures/stored");
     let releases: Vec<_> =
         fs::read_dir(releases).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!releases.is_empty());

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::support::{Fleet, Output, Process, Sandbox, Spec, free_ports};
+use crate::support::{Fleet, Output, Process, Sandbox, Spec, free_ports, repository};
 
 const README: &str = include_str!("../../README.md");
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 #[test]
 fn the_walk_through_works() {
@@ -22,7 +21,7 @@ fn the_walk_through_works() {
 fn a_binary_installed_from_git_or_a_path_works_without_its_sources() {
     let sandbox = Sandbox::new();
     let clone = sandbox.path().join("clone");
-    Output::of(Command::new("git").args(["clone", "--quiet", ROOT]).arg(&clone)).ok();
+    Output::of(Command::new("git").args(["clone", "--quiet"]).arg(repository("")).arg(&clone)).ok();
     let (url, path) = (format!("file://{}", clone.display()), format!("{}/cli", clone.display()));
     for (root, source) in [("from-git", &["--git", &url, "kafconf"][..]), ("from-path", &["--path", &path])] {
         let mut install = Command::new("cargo");
@@ -44,10 +43,8 @@ fn a_binary_installed_from_git_or_a_path_works_without_its_sources() {
 
 #[test]
 fn every_link_in_the_manual_leads_somewhere() {
-    let pages = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for page in
-        pages.chain([Path::new(ROOT).join("README.md")]).filter(|page| page.extension().is_some_and(|end| end == "md"))
-    {
+    let pages = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in pages.chain([repository("README.md")]).filter(|page| page.extension().is_some_and(|end| end == "md")) {
         let text = fs::read_to_string(&page).unwrap();
         for link in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
             assert!(link.contains("://") || page.with_file_name("").join(link).exists(), "{page:?} links to {link}");

@@ -8,7 +8,7 @@ use std::process::Command;
 use kafconf_planner::AgentReport;
 use serde_json::{Value, json};
 
-use crate::support::{Fleet, Output, Request, Sandbox, Service, Signal, Spec, free_ports, wait_until};
+use crate::support::{Fleet, Output, Request, Sandbox, Service, Signal, Spec, free_ports, repository, wait_until};
 
 #[test]
 fn a_bad_start_names_the_cause_and_the_way_out() {
@@ -133,7 +133,7 @@ fn the_manuals_curl_script_runs_the_main_job() {
     let script = include_str!("../../docs/api.md").split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
     let fleet = Fleet::up(Spec::nodes(1));
     let mut shell = Command::new("bash");
-    shell.args(["-euo", "pipefail", "-c", script]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+    shell.args(["-euo", "pipefail", "-c", script]).current_dir(repository(""));
     shell.env("KAFCONF_URL", &fleet.url).env("KAFCONF_TOKEN", &fleet.token).env("no_proxy", "127.0.0.1");
     Output::of(&mut shell).ok().says("false").says("succeeded 2 2 admin 1 admin").says("[]");
     let rollouts = fleet.get("/v1/rollouts").json();

@@ -7,6 +7,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::support::repository;
+
 pub struct Browser {
     driver: Child,
     replies: BufReader<ChildStdout>,
@@ -23,7 +25,7 @@ impl Browser {
         let path = env::var_os("PATH").unwrap();
         let chromium = env::split_paths(&path).map(|dir| dir.join(&name)).find(|file| file.is_file());
         let mut driver = Command::new("node")
-            .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/e2e/console/browser.mjs"))
+            .arg(repository("tests/e2e/console/browser.mjs"))
             .args([packages, chromium.expect("run tests/setup/console.sh first")])
             .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("console"))
             .stdin(Stdio::piped())

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use kafconf_planner::{ClusterStatus, Import, RecordLife, RevisionRef, RiskCode};
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -5,4 +5,5 @@ mod gates;
 mod plans;
 mod seeds;
 mod sim;
+mod transcripts;
 mod values;

@@ -67,6 +67,13 @@ fn the_invariants_catch_a_missing_quorum_gate() {
     assert!((0..400).any(|seed| Story::tell(seed, blind).is_err_and(|failure| failure.contains("voters"))));
 }
 
+/// All that happens in one seed's story.
+pub fn transcript(seed: u64) -> String {
+    let mut story = Story::new(seed);
+    story.unfold().unwrap();
+    story.service.transcript.join("\n")
+}
+
 fn sweep(seeds: std::ops::Range<u64>) {
     let mut endings: BTreeMap<&str, usize> = BTreeMap::new();
     let mut failures = Vec::new();
@@ -93,9 +100,13 @@ struct Story {
 }
 
 impl Story {
-    fn tell(seed: u64, distort: fn(&mut Observation)) -> Result<Vec<RolloutState>, String> {
+    fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let mut story = Self { service: Service::new(random_cluster(&mut rng)), rng, endings: Vec::new() };
+        Self { service: Service::new(random_cluster(&mut rng)), rng, endings: Vec::new() }
+    }
+
+    fn tell(seed: u64, distort: fn(&mut Observation)) -> Result<Vec<RolloutState>, String> {
+        let mut story = Self::new(seed);
         story.service.distort = distort;
         let Cluster { shape, release, elr, nodes, overrides, .. } = &story.service.cluster;
         let setting = format!("{} nodes, {shape:?}, {release}, ELR {elr}, {overrides:?}", nodes.len());

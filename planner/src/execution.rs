@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Directive, Ledger, NodeId, Progress, RiskCode, Rollout, RolloutState, Stage};
+use crate::{Directive, Ledger, NodeId, RiskCode, Rollout, RolloutState, Stage};
 
 /// All that is stored of a rollout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,8 +16,8 @@ pub struct Execution {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    Kafka(Box<Progress>),
-    Msk(Box<crate::msk::Progress>),
+    Kafka(Box<crate::direct::Progress>),
+    Msk(Box<crate::managed::Progress>),
 }
 
 /// What an operator can ask of a rollout that has not ended.

@@ -1,43 +1,35 @@
 //! Decides what a change does to a cluster, and the next safe step of its rollout.
 //!
-//! This crate is pure: it has no I/O and no clock. An [`Observation`] goes in; [`plan`] turns it and a [`Target`] into
+//! This crate is pure: it has no I/O and no clock. An [`Observation`] goes in; [`plan()`] turns it and a [`Target`] into
 //! a [`Plan`], and [`Progress::advance`] turns it and a stored [`Rollout`] into the [`Next`] thing to do.
 
-mod blocker;
-mod blockers;
+mod cluster;
+mod direct;
 mod execution;
-mod gate;
-mod goal;
-pub mod hazards;
-mod health;
-mod keys;
-mod ledger;
-mod model;
-pub mod msk;
-mod notes;
-mod observation;
-mod order;
+mod managed;
 mod plan;
-mod planning;
-mod report;
-mod risk;
 mod rollout;
-mod run;
-mod script;
-mod setting;
-mod step;
-pub mod survey;
+mod settings;
 pub mod words;
 
-pub use blocker::{Blocker, BlockerCode};
+pub use cluster::*;
+pub use direct::{Action, Next, Progress, Reply, plan, topic_keys};
 pub use execution::{Command, Execution, Work};
-pub use ledger::{Ledger, Placement, SourceMark, Success};
-pub use notes::record_lives;
-pub use observation::*;
-pub use plan::{Change, Layer, Method, Override, Plan, RevisionRef, Target};
-pub use planning::{plan, topic_keys};
-pub use report::*;
-pub use risk::{Risk, RiskCode};
+pub use plan::*;
 pub use rollout::*;
-pub use run::{Action, Next, Progress, Reply};
-pub use step::{Edit, Phase, Step, StepKind, StepState};
+pub use settings::{Layer, Placement};
+
+/// The risks of changing a value, and of restarting a node.
+pub mod hazards {
+    pub use crate::plan::risk::*;
+}
+
+/// Amazon MSK as a target: what its API shows, the plan for a revision, and the steps of its rollout.
+pub mod msk {
+    pub use crate::managed::*;
+}
+
+/// Reads an observation for people: status, drift, the grid of values, and a first revision.
+pub mod survey {
+    pub use crate::cluster::{drift, import, status, values};
+}

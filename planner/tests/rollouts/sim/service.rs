@@ -97,7 +97,11 @@ impl Service {
 
     pub fn command(&mut self, command: Command) {
         let now = self.now();
-        self.note(format!("operator: {command:?}"));
+        self.note(match command {
+            Command::Pause => "operator: pause",
+            Command::Resume(_) => "operator: resume",
+            Command::Abort => "operator: abort",
+        });
         self.execution.as_mut().unwrap().command(&command, "ann", now);
     }
 

@@ -1,0 +1,49 @@
+//! What a node's agent reports, and what a rollout asks of it.
+
+use kafconf_validator::Settings;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// What a node's agent says of its files and its process.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct AgentReport {
+    /// The operator's base file as it is now. Every secret, and every key that Kafka does not define, has
+    /// `[hidden]` for its value.
+    pub base: Settings,
+    /// kafconf's settings that lie over the base in the file on disk.
+    pub written: Settings,
+    /// The settings that lay over the base when the running process, or else the last one, started.
+    pub started: Settings,
+    /// The token of the last restart that the agent took on. It is reported from before the stop command runs.
+    pub restart: Option<String>,
+    pub process: Process,
+    /// A number that changes while Kafka recovers its logs, and is absent otherwise.
+    pub recovery: Option<u64>,
+    /// Why the last write or command failed; or, once the process has exited, the end of its log without secrets.
+    pub error: Option<String>,
+}
+
+/// Whether Kafka's process runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Process {
+    /// It runs, which does not mean that it serves.
+    Running,
+    /// The agent has taken on a restart and the old process has not ended yet.
+    Stopping,
+    /// The old process has ended and the agent is starting the new one.
+    Starting,
+    /// It does not run, and the agent is not about to start it.
+    #[default]
+    Stopped,
+}
+
+/// What a rollout wants of one node's agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Directive {
+    /// Everything that is to lie over the base file.
+    pub settings: Settings,
+    /// Once the file is written, stop Kafka if it runs and start it, unless this token has been taken on before.
+    /// The permission holds only at the moment that it is received.
+    pub restart: Option<String>,
+}

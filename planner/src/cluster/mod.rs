@@ -1,0 +1,16 @@
+//! A cluster as it is: one look at it, its nodes' health, and what people read of it.
+
+mod agent;
+mod drift;
+mod health;
+mod observation;
+mod record_life;
+mod status;
+mod values;
+
+pub use self::agent::*;
+pub use self::drift::*;
+pub use self::observation::*;
+pub use self::record_life::*;
+pub use self::status::*;
+pub use self::values::*;

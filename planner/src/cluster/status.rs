@@ -1,0 +1,140 @@
+//! A cluster's nodes, quorum and partitions, for people to read.
+
+use jiff::Timestamp;
+use kafconf_validator::Mode;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Depth, DriftReport, Ledger, NodeId, Observation, Process, words};
+
+/// A cluster's nodes and health, from one look.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ClusterStatus {
+    /// Kafka's own id.
+    pub cluster_id: Option<String>,
+    /// The oldest release that a node runs.
+    pub kafka_version: Option<String>,
+    pub mode: Option<Mode>,
+    /// Every node runs the applied revision, and no rollout is under way or was left unfinished.
+    pub converged: bool,
+    pub nodes: Vec<NodeStatus>,
+    pub quorum: Option<QuorumStatus>,
+    /// Null when they could not be seen.
+    pub partitions: Option<PartitionStatus>,
+    /// How many values differ from the applied revision.
+    pub drifted: u32,
+    /// What could not be seen, and why.
+    pub problems: Vec<String>,
+    pub checked_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct NodeStatus {
+    pub id: NodeId,
+    /// It answers, is in every ISR that it belongs to, and is caught up in the quorum if it votes.
+    pub ready: bool,
+    /// Why it is not ready.
+    pub reason: Option<String>,
+    /// `broker`, `controller` or both.
+    pub roles: Vec<String>,
+    pub active_controller: bool,
+    pub address: Option<String>,
+    pub rack: Option<String>,
+    pub kafka_version: Option<String>,
+    /// What its agent says. Null without one that answers.
+    pub process: Option<Process>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct QuorumStatus {
+    pub leader: NodeId,
+    pub voters: u32,
+    pub caught_up: u32,
+    /// How many more voters can fail before the majority is lost.
+    pub tolerates: u32,
+}
+
+/// The partitions, and those in trouble as `topic-3`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PartitionStatus {
+    pub total: u32,
+    pub offline: Vec<String>,
+    pub under_replicated: Vec<String>,
+    pub under_min_isr: Vec<String>,
+    pub not_preferred: Vec<String>,
+}
+
+impl ClusterStatus {
+    /// Fills in `converged` and `drifted`. `is_whole` says that every node is there and nobody else is at work on them.
+    pub fn judge_convergence(&mut self, ledger: &Ledger, drift: &DriftReport, is_whole: bool, has_rollout: bool) {
+        if has_rollout {
+            // A rollout is meant to move the nodes off the applied revision.
+            (self.converged, self.drifted) = (false, 0);
+            return;
+        }
+        self.drifted = u32::try_from(drift.drift.len()).unwrap_or(u32::MAX);
+        self.converged = is_whole && self.drifted == 0 && !ledger.unfinished;
+    }
+}
+
+/// A cluster's nodes and health, but for what [`ClusterStatus::judge_convergence`] adds.
+pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
+    let nodes = observation.nodes.iter().map(|node| {
+        let reason = observation.unreadiness(node);
+        let roles = [(node.broker, "broker"), (node.controller, "controller")];
+        NodeStatus {
+            id: node.id,
+            ready: reason.is_none(),
+            reason,
+            roles: roles.into_iter().filter(|(has, _)| *has).map(|(_, role)| role.to_owned()).collect(),
+            active_controller: observation.active_controller == Some(node.id),
+            address: node.address.clone(),
+            rack: node.rack.clone(),
+            kafka_version: node.release.map(|release| release.to_string()),
+            process: node.process(),
+        }
+    });
+    let quorum = observation.quorum.as_ref().map(|quorum| {
+        let up = |id| observation.node(id).is_some_and(|node| observation.is_up(node));
+        let voters = quorum.voters.len() as u32;
+        let caught_up = quorum.voters.iter().filter(|v| up(v.id) && observation.is_caught_up(v.id)).count() as u32;
+        QuorumStatus { leader: quorum.leader, voters, caught_up, tolerates: caught_up.saturating_sub(voters / 2 + 1) }
+    });
+    let sighted = observation.brokers().any(|node| node.answers);
+    let mut problems: Vec<String> = observation.gaps.iter().map(|gap| gap.message.clone()).collect();
+    if !observation.hidden.is_empty() {
+        problems.push(format!("an ACL hides {}", words::list(&observation.hidden)));
+    }
+    if !sighted && problems.is_empty() {
+        problems.push("no broker answers".to_owned());
+    }
+    ClusterStatus {
+        cluster_id: observation.cluster_id.clone(),
+        kafka_version: observation.release().map(|release| release.to_string()),
+        mode: sighted.then_some(observation.mode),
+        nodes: nodes.collect(),
+        quorum,
+        partitions: (sighted && observation.depth >= Depth::Partitions).then(|| partitions(observation)),
+        problems,
+        checked_at: Some(now),
+        ..ClusterStatus::default()
+    }
+}
+
+fn partitions(observation: &Observation) -> PartitionStatus {
+    let mut status = PartitionStatus::default();
+    for (topic, partition) in observation.partitions() {
+        let (replicas, in_sync) = (partition.replicas.len(), partition.isr.len());
+        let led = partition.leader.is_some();
+        status.total += 1;
+        for (applies, list) in [
+            (!led, &mut status.offline),
+            (led && in_sync < replicas, &mut status.under_replicated),
+            (led && in_sync < topic.min_isr().min(replicas), &mut status.under_min_isr),
+            (led && partition.leader.as_ref() != partition.replicas.first(), &mut status.not_preferred),
+        ] {
+            list.extend(applies.then(|| topic.id_of(partition).to_string()));
+        }
+    }
+    status
+}

@@ -1,0 +1,177 @@
+//! Makes a plan from a target, a ledger and an observation.
+
+use std::collections::BTreeSet;
+
+use kafconf_validator::{Finding, Options, Settings, Severity, catalog, value};
+
+use super::run::Progress;
+use crate::direct::script::{Script, Terms};
+use crate::direct::{script, thread_counts};
+use crate::plan::{blocker, notes, risk};
+use crate::settings::keys::HIDDEN;
+use crate::settings::{Model, WantedByKey, keys, wanted};
+use crate::{
+    Blocker, Change, Layer, Ledger, Method, NodeId, Observation, Override, Phase, Plan, Risk, RolloutOptions, StepKind,
+    Target, Work, words,
+};
+
+/// What applying `target` would do to a cluster that Kafka's admin protocol reaches, and the state from which a
+/// rollout of that plan starts. The observation must include partitions.
+pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options: RolloutOptions) -> (Plan, Work) {
+    let model = Model::of(observation);
+    let settings = value::resolve(model.release, &target.settings());
+    let goal = wanted::of_revision(&settings, ledger, &model);
+    let after = values_after(&goal, &model);
+    let findings = check(target, &settings, &after, observation);
+    let valid = findings.iter().all(|finding| finding.severity != Severity::Error);
+    let mut plan = Plan { valid, findings, ..Plan::default() };
+    let mut progress = Progress::new(goal, &model, observation, ledger);
+
+    if valid {
+        let terms = Terms { options, failed: &ledger.failed, pinned: &ledger.pinned, resumed: false, doubted: false };
+        let script = script::write(&progress.goal, &model, observation, &terms);
+        (plan.risks, plan.blockers) = judge(&script, &after, &model, observation);
+        plan.notes = notes(&script, &model, observation);
+        plan.unmanaged = unmanaged(&progress.goal, &model);
+        (plan.changes, plan.steps, progress.pinned) = (script.changes, script.steps, script.pinned);
+        plan.changes.iter_mut().for_each(|change| notes::annotate(change, observation));
+        let is_applied = ledger.history.last().is_some_and(|success| success.hash == target.hash());
+        progress.idle = settings.into_iter().filter(|(key, _)| !model.has_effect(key)).collect();
+        // Once applied, a key without effect is no news.
+        let idle = progress.idle.iter().filter(|(key, value)| !is_applied && ledger.idle.get(*key) != Some(value));
+        plan.changes
+            .extend(idle.map(|(key, value)| Change::new(key, None, Some(value.clone()), Layer::Default, Method::None)));
+        plan.pending = !plan.steps.is_empty() || !plan.blockers.is_empty() || !is_applied;
+    }
+    plan.seal(target);
+    (plan, Work::Kafka(Box::new(progress)))
+}
+
+/// The topic keys, beyond those of every look, that a plan needs in order to tell which topics hide its changes.
+pub fn topic_keys(target: &Target, ledger: &Ledger) -> Vec<&'static str> {
+    let settings = target.settings();
+    let all: BTreeSet<_> = settings
+        .keys()
+        .chain(ledger.owned.keys())
+        .chain(ledger.msk.displaced.keys())
+        .filter_map(|key| catalog::topic_key(key))
+        .collect();
+    all.into_iter().filter(|key| !crate::Topic::KEYS.contains(key)).collect()
+}
+
+/// The risks and blockers of a script.
+pub(crate) fn judge(
+    script: &Script,
+    after: &Settings,
+    model: &Model,
+    observation: &Observation,
+) -> (Vec<Risk>, Vec<Blocker>) {
+    let restarts = script.steps.iter().filter(|step| step.kind == StepKind::Restart).flat_map(|step| {
+        // Starting a node that is down takes nothing away.
+        let serves =
+            |id: &&NodeId| step.phase != Phase::Repair || observation.node(**id).is_some_and(|node| node.answers);
+        step.nodes.iter().filter(serves).copied()
+    });
+    let lowered = script.changes.iter().find(|change| change.key == keys::MIN_ISR && !risk::raises_min_isr(change));
+    let min_isr = lowered.and_then(|change| keys::number(change.to.as_deref()));
+    let mut risks = risk::of_changes(&script.variants, after, Some(observation));
+    risks.extend(risk::of_restarts(observation, &restarts.collect::<Vec<_>>(), min_isr));
+
+    let repairing = script.steps.iter().any(|step| step.phase == Phase::Repair);
+    let mut blockers = blocker::of_view(observation, repairing);
+    blockers.extend(script.blockers.iter().cloned());
+    blockers.extend(thread_counts::of_dropped_overrides(model).filter(|_| !script.steps.is_empty()));
+    blockers.extend(blocker::of_lockouts(&script.changes, after, observation));
+    (risk::merge(risks), blockers)
+}
+
+/// What a broker will run once the goal is met, as far as that can be read.
+pub(crate) fn values_after(goal: &WantedByKey, model: &Model) -> Settings {
+    let brokers = || model.nodes.iter().filter(|node| node.broker);
+    let Some(broker) = brokers().find(|node| node.reported.is_some()).or(brokers().next()) else {
+        return Settings::new();
+    };
+    let mut after = broker.started.clone();
+    after.extend(broker.reported.clone().unwrap_or_default());
+    for (key, want) in goal {
+        let setting = model.setting(key);
+        let slot = setting.slots.iter().find(|slot| slot.node == broker.id);
+        match slot.and_then(|slot| setting.wanted(slot, want)) {
+            Some(value) => after.insert(key.clone(), value.to_owned()),
+            None => after.remove(key),
+        };
+    }
+    after.retain(|key, value| value != HIDDEN && !catalog::is_identity(key));
+    after
+}
+
+/// The validator's findings for each release that a node runs.
+fn check(target: &Target, settings: &Settings, after: &Settings, observation: &Observation) -> Vec<Finding> {
+    let releases: BTreeSet<_> = observation.nodes.iter().filter_map(|node| node.release).collect();
+    let mut versions: Vec<_> = releases.into_iter().map(Into::into).collect();
+    if versions.is_empty() {
+        versions.push(target.kafka_version.clone());
+    }
+    let mut context = after.clone();
+    context.retain(|key, _| !settings.contains_key(key));
+    let mut findings: Vec<Finding> = Vec::new();
+    for version in versions {
+        let options = Options {
+            brokers: u32::try_from(observation.brokers().count()).ok().filter(|count| *count > 0),
+            mode: Some(observation.mode),
+            context: context.clone(),
+            ..Options::shared(target.platform, version)
+        };
+        let seen: BTreeSet<_> = findings.iter().map(|finding| (finding.rule.to_string(), finding.line)).collect();
+        let found = kafconf_validator::check(&target.text, &options).findings;
+        findings.extend(found.into_iter().filter(|finding| !seen.contains(&(finding.rule.to_string(), finding.line))));
+    }
+    findings
+}
+
+fn unmanaged(goal: &WantedByKey, model: &Model) -> Vec<Override> {
+    let layers = [(None, &model.cluster)].into_iter().chain(model.nodes.iter().map(|node| (Some(node.id), &node.own)));
+    let overrides = layers.flat_map(|(node, settings)| {
+        settings.iter().map(move |(key, value)| Override {
+            node,
+            key: key.clone(),
+            value: Some(value.clone()).filter(|value| value != HIDDEN),
+        })
+    });
+    overrides.filter(|entry| !goal.contains_key(&entry.key)).collect()
+}
+
+fn notes(script: &Script, model: &Model, observation: &Observation) -> Vec<String> {
+    let those = |test: &dyn Fn(&crate::Node) -> bool| -> Option<String> {
+        let ids: Vec<NodeId> = observation.nodes.iter().filter(|node| test(node)).map(|node| node.id).collect();
+        (!ids.is_empty() && !script.steps.is_empty()).then(|| words::nodes(&ids))
+    };
+    let mut notes = Vec::new();
+    if let Some(nodes) = those(&|node| observation.is_up(node) && model.node(node.id).is_none()) {
+        notes.push(format!("the settings of {nodes} cannot be read, and only cluster-level overrides reach there"));
+    }
+    if let Some(nodes) = those(&|node| node.agent.is_some() && !node.agent_answers) {
+        notes.push(format!("no agent answers on {nodes} just now; the rollout will wait for it"));
+    }
+    if let Some(nodes) = those(&|node| node.broker && !node.answers && node.agent_answers) {
+        notes.push(format!(
+            "the overrides of {nodes} cannot be read until Kafka answers there; the rest is then planned again"
+        ));
+    }
+    let restarted = |id: NodeId| script.steps.iter().any(|step| step.kind == StepKind::Restart && step.nodes == [id]);
+    for node in model.nodes.iter().filter(|node| node.reported.is_some() && restarted(node.id)) {
+        let edited = node.base.iter().filter(|(key, value)| {
+            let ours = node.written.contains_key(*key) || script.changes.iter().any(|change| change.key == **key);
+            !ours && !keys::is_opaque(model.release, key, Some(value)) && node.started.get(*key) != Some(value)
+        });
+        let edited: Vec<&String> = edited.map(|(key, _)| key).collect();
+        if !edited.is_empty() {
+            notes.push(format!(
+                "node {}'s base file has changed since it started; its restart also brings in {}",
+                node.id,
+                words::list(edited)
+            ));
+        }
+    }
+    notes
+}

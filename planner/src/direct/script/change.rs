@@ -1,0 +1,95 @@
+//! Whether one key has to change, and in which phase.
+
+use std::collections::BTreeSet;
+
+use super::route::Route;
+use crate::plan::risk;
+use crate::settings::keys::HIDDEN;
+use crate::settings::{Setting, Slot, Wanted, keys};
+use crate::{Change, Method, NodeId, Override, Phase, words};
+
+/// A key that is not where it is wanted.
+pub struct Pending {
+    pub change: Change,
+    /// The change as each group of nodes with the same value sees it, since each can bring its own risk.
+    pub variants: Vec<Change>,
+    pub phase: Phase,
+}
+
+pub fn find(setting: &Setting, want: &Wanted) -> Option<Pending> {
+    if matches!(want, Wanted::Value(value) if setting.rests_at(value)) {
+        return None;
+    }
+    let route = Route::find(setting, want, None);
+    let mut edited = BTreeSet::new();
+    let method = match &route {
+        Ok(route) if route.restarts(setting, want).next().is_some() => Method::Restart,
+        Ok(route) => {
+            let rounds = route.rounds(&mut setting.clone());
+            edited.extend(rounds.iter().flat_map(|round| round.edits()).map(|edit| edit.node));
+            edited.first()?;
+            Method::Live
+        }
+        Err(_) => Method::Unsupported,
+    };
+
+    let mut differing: Vec<&Slot> =
+        setting.acting().filter(|s| setting.running(s) != setting.wanted(s, want)).collect();
+    let moves_only = differing.is_empty();
+    if moves_only {
+        let is_edited = |slot: &&Slot| edited.is_empty() || edited.contains(&None) || edited.contains(&Some(slot.node));
+        differing = setting.slots.iter().filter(is_edited).collect();
+    }
+    let nodes: Vec<NodeId> = differing.iter().map(|slot| slot.node).collect();
+    differing.sort_by_key(|slot| !slot.broker);
+    let mut variants: Vec<Change> = Vec::new();
+    for slot in differing {
+        let (from, to) = (setting.running(slot).map(str::to_owned), setting.wanted(slot, want).map(str::to_owned));
+        match variants.iter_mut().find(|variant| variant.from == from && variant.to == to) {
+            Some(variant) => variant.nodes.push(slot.node),
+            None => {
+                let change = Change::new(&setting.key, from, to, setting.layer(slot), method);
+                variants.push(Change { nodes: vec![slot.node], ..change });
+            }
+        }
+    }
+
+    let mut change = Change { nodes, restored: matches!(want, Wanted::Restore(_)), ..variants.first()?.clone() };
+    for other in &variants[1..] {
+        let value = |value: &Option<String>| words::value(&setting.key, value.as_deref());
+        change.notes.push(format!("on {}: {} to {}", words::nodes(&other.nodes), value(&other.from), value(&other.to)));
+    }
+    if moves_only {
+        change.notes.push("the running value stays; only the files or overrides that hold it change".to_owned());
+    }
+    change.irreversible = variants.iter().any(risk::is_irreversible);
+    match route {
+        Ok(route) => describe(&mut change, setting, &route),
+        Err(reason) => change.notes.insert(0, reason),
+    }
+    let phase = if change.irreversible || variants.iter().any(risk::raises_min_isr) {
+        Phase::Commit
+    } else if setting.key == keys::MIN_ISR {
+        Phase::Prepare
+    } else {
+        Phase::Live
+    };
+    Some(Pending { change, variants, phase })
+}
+
+/// Adds what the route does to overrides.
+fn describe(change: &mut Change, setting: &Setting, route: &Route) {
+    for slot in setting.slots.iter().filter(|slot| !route.end.brokers.contains_key(&slot.node)) {
+        if let Some(value) = &slot.own {
+            let value = Some(value.clone()).filter(|value| value != HIDDEN);
+            change.removes.push(Override { node: Some(slot.node), key: setting.key.clone(), value });
+        }
+    }
+    if setting.cluster.as_deref() == Some(HIDDEN) || setting.slots.iter().any(|s| s.own.as_deref() == Some(HIDDEN)) {
+        change.irreversible = true;
+        change.notes.push("Kafka does not reveal the override that this replaces, so it cannot be put back".to_owned());
+    }
+    if route.pins && !setting.cluster_only {
+        change.notes.push("a cluster-level override holds this value until the nodes next restart".to_owned());
+    }
+}

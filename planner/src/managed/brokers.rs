@@ -1,0 +1,149 @@
+//! What the brokers themselves add to a plan, where a bootstrap address lets us see them.
+
+use kafconf_validator::{Release, Settings, value};
+
+use super::Snapshot;
+use crate::plan::{blocker, risk};
+use crate::settings::keys::MIN_ISR;
+use crate::{Blocker, Change, NodeConfig, NodeId, Observation, Override, Plan, Risk, RiskCode, Values, words};
+
+/// MSK numbers its brokers from 1, though removing brokers can leave gaps that only Kafka shows.
+pub(super) fn ids(snapshot: &Snapshot, observation: Option<&Observation>) -> Vec<NodeId> {
+    let seen: Vec<_> = observation.iter().flat_map(|seen| seen.brokers()).map(|node| node.id).collect();
+    if seen.is_empty() { (1..).take(snapshot.cluster.brokers as usize).collect() } else { seen }
+}
+
+/// The values of the keys that the attached document leaves out. What a broker shows beneath its overrides is better
+/// evidence than MSK's guide.
+pub(super) fn defaults(snapshot: &Snapshot, observation: Option<&Observation>) -> Settings {
+    let mut defaults = snapshot.defaults();
+    if let Some(config) = observation.and_then(first_config) {
+        let of = |values| resolved(snapshot.release(), values);
+        let (own, cluster) = (of(&config.broker), of(&config.cluster));
+        let mut shown = of(&config.effective);
+        shown.retain(|key, _| !own.contains_key(key) && !cluster.contains_key(key));
+        shown.extend(of(&config.file));
+        shown.retain(|key, _| snapshot.document.keys().all(|set| value::main_key(set) != key));
+        defaults.extend(shown);
+    }
+    defaults
+}
+
+/// Overrides outrank an MSK configuration, and MSK's API neither shows nor removes them.
+pub(super) fn note_overrides(observation: &Observation, release: Release, wanted: &Settings, plan: &mut Plan) {
+    let wanted = value::resolve(release, wanted);
+    let own = observation.brokers().filter_map(|node| Some((Some(node.id), &node.config.as_ref()?.broker)));
+    for (node, values) in [(None, &observation.overrides)].into_iter().chain(own) {
+        for (key, actual) in values {
+            let main = value::main_key(key);
+            let change = plan.changes.iter_mut().find(|change| change.key == main);
+            let Some(expected) = wanted.get(main).cloned().or_else(|| change.as_ref()?.to.clone()) else {
+                plan.unmanaged.push(Override { node, key: key.clone(), value: actual.clone() });
+                continue;
+            };
+            let Some(actual) = actual.as_ref().filter(|it| value::canonical(release, key, it) != expected) else {
+                continue;
+            };
+            let (place, flag) = match node {
+                Some(id) => (format!("on broker {id}"), format!("--entity-name {id}")),
+                None => ("for the cluster".to_owned(), "--entity-default".to_owned()),
+            };
+            let note = format!(
+                "The override {key}={actual} {place} hides this value. Remove it with `kafka-configs.sh --alter \
+                 --entity-type brokers {flag} --delete-config {key}`."
+            );
+            change.map_or(&mut plan.notes, |change| &mut change.notes).push(note);
+        }
+    }
+}
+
+/// Adds what restarting every broker risks, given the values that the cluster has before and `after`.
+pub(super) fn assess_restarts(
+    snapshot: &Snapshot,
+    observation: Option<&Observation>,
+    after: &Settings,
+    plan: &mut Plan,
+) {
+    let number = |values: &Settings, key: &str| values.get(key)?.parse::<i64>().ok();
+    let risks = match observation {
+        Some(seen) => {
+            plan.blockers.extend(blocker::of_view(seen, false));
+            plan.blockers.extend(lockouts(snapshot, seen, after, &plan.changes));
+            plan.notes.extend(over_partition_limit(snapshot, seen));
+            plan.notes.extend(out_of_sync(seen).map(|replicas| format!("The update will wait: {replicas}.")));
+            let changes_min_isr = plan.changes.iter().any(|change| change.key == MIN_ISR);
+            let min_isr = number(after, MIN_ISR).filter(|_| changes_min_isr);
+            risk::of_partitions(seen, &ids(snapshot, observation), min_isr)
+        }
+        None => {
+            plan.notes.push(
+                "kafconf has no bootstrap address for this cluster, so it saw no topics, partitions, consumer groups \
+                 or dynamic overrides. The risks assume that topics use the cluster's defaults. `kafconf cluster set \
+                 NAME --bootstrap HOST:PORT` lets it look."
+                    .to_owned(),
+            );
+            // Existing topics keep the replication factor that they were made with.
+            let replicas = number(&snapshot.effective(&snapshot.document), "default.replication.factor");
+            replicas.zip(number(after, MIN_ISR)).and_then(assumed_risk).into_iter().collect()
+        }
+    };
+    plan.risks = risk::merge(plan.risks.drain(..).chain(risks).collect());
+}
+
+/// Why the brokers should not be restarted now, if there is a reason.
+pub fn unhealthy(observation: &Observation) -> Option<String> {
+    let blocker = blocker::of_view(observation, false).into_iter().next();
+    blocker.map(|blocker| blocker.message).or_else(|| out_of_sync(observation))
+}
+
+fn out_of_sync(observation: &Observation) -> Option<String> {
+    let behind = observation.partitions().filter(|(_, it)| it.leader.is_none() || it.isr.len() < it.replicas.len());
+    let names: Vec<_> = behind.map(|(topic, partition)| topic.id_of(partition)).collect();
+    (!names.is_empty()).then(|| format!("replicas of {} are out of sync", words::list(names)))
+}
+
+fn assumed_risk((replicas, min_isr): (i64, i64)) -> Option<Risk> {
+    let (code, harm) = match replicas {
+        1 => (RiskCode::SingleReplicaOffline, "go offline".to_owned()),
+        _ if replicas <= min_isr => (RiskCode::NoIsrHeadroom, format!("fall below {MIN_ISR}={min_isr}")),
+        _ => return None,
+    };
+    let message = format!("topics with the default replication factor of {replicas} {harm} while a broker restarts");
+    Some(Risk::new(code, message))
+}
+
+fn lockouts(snapshot: &Snapshot, observation: &Observation, after: &Settings, changes: &[Change]) -> Vec<Blocker> {
+    // The authorizer and the super users are MSK's own settings.
+    let mut values = after.clone();
+    values.extend(first_config(observation).map(|it| resolved(snapshot.release(), &it.effective)).unwrap_or_default());
+    values.extend(changes.iter().filter_map(|change| Some((change.key.clone(), change.to.clone()?))));
+    blocker::of_lockouts(changes, &values, observation)
+}
+
+fn first_config(observation: &Observation) -> Option<&NodeConfig> {
+    observation.brokers().find_map(|node| node.config.as_ref())
+}
+
+/// A note and no blocker: AWS may change these limits, and its refusal does no harm.
+fn over_partition_limit(snapshot: &Snapshot, observation: &Observation) -> Option<String> {
+    let instance = &snapshot.cluster.instance_type;
+    let limit = match (snapshot.cluster.is_express(), instance.rsplit('.').next()?) {
+        (_, "small") => 300,
+        (_, "large") | (false, "xlarge") => 1500,
+        (false, "2xlarge") => 3000,
+        (false, size) if size.ends_with("xlarge") => 6000,
+        (true, "xlarge") => 2000,
+        (true, size) => size.strip_suffix("xlarge")?.parse::<usize>().ok()?.checked_mul(2000)?,
+        _ => return None,
+    };
+    let load = |id| observation.partitions().filter(|(_, partition)| partition.replicas.contains(&id)).count();
+    let (replicas, id) = observation.brokers().map(|node| (load(node.id), node.id)).max()?;
+    (replicas > limit).then(|| {
+        format!("Broker {id} holds {replicas} replicas. MSK allows {instance} {limit}, and may refuse the update.")
+    })
+}
+
+fn resolved(release: Release, values: &Values) -> Settings {
+    let known = values.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
+    value::resolve(release, &known.collect())
+}

@@ -1,0 +1,171 @@
+//! The plan for a revision on MSK. MSK has no dry run and no cancel, so everything is judged here first.
+
+use std::collections::BTreeSet;
+
+use kafconf_validator::{Finding, Options, Scope, Settings, Severity, check, msk, render, value};
+
+use super::{Content, Memory, Progress, Push, Snapshot, brokers, memory::replace};
+use crate::plan::{notes, risk};
+use crate::{
+    Blocker, BlockerCode, Change, Depth, Layer, Method, NodeId, Observation, Phase, Plan, RolloutOptions, Step,
+    StepKind, Target,
+};
+
+/// All that a plan is made from.
+pub struct Inputs<'a> {
+    pub snapshot: &'a Snapshot,
+    /// A look at the brokers, if the cluster has a bootstrap address.
+    pub observation: Option<&'a Observation>,
+    pub memory: &'a Memory,
+    pub target: &'a Target,
+    /// The document of [`Memory::origin`], if the target is the state before kafconf and MSK still has it.
+    pub origin: Option<&'a Settings>,
+    pub options: &'a RolloutOptions,
+}
+
+/// The sealed plan, and the state from which its rollout starts.
+pub fn plan(inputs: &Inputs) -> (Plan, Progress) {
+    let Inputs { snapshot, observation, memory, target, .. } = *inputs;
+    let cluster = &snapshot.cluster;
+    let wanted = target.settings();
+    let document = memory.compose(&snapshot.document, &wanted);
+    let nodes = brokers::ids(snapshot, observation);
+
+    let mut plan = Plan { findings: findings(inputs, &snapshot.effective(&document)), ..Plan::default() };
+    plan.valid = plan.findings.iter().all(|finding| finding.severity != Severity::Error);
+    let mut updates = Vec::new();
+    if plan.valid {
+        plan.changes = changes(inputs, &wanted, &document, &nodes);
+        updates = schedule(inputs, &document, &nodes, &mut plan);
+        assess(inputs, &wanted, &document, &nodes, &mut plan);
+    }
+    plan.pending = !updates.is_empty();
+    plan.seal(target);
+    let after = memory.after(cluster.attached.as_ref(), &snapshot.document, &wanted);
+    (plan, Progress::new(Push::new(cluster.attached.clone(), updates), after))
+}
+
+fn findings(&Inputs { snapshot, target, .. }: &Inputs, after: &Settings) -> Vec<Finding> {
+    let options = Options {
+        platform: snapshot.platform(),
+        kafka_version: snapshot.version.clone(),
+        scope: Scope::Shared,
+        brokers: Some(snapshot.cluster.brokers),
+        mode: Some(snapshot.mode()),
+        context: after.clone(),
+    };
+    let mut findings = check(&target.text, &options).findings;
+    if snapshot.cluster.tiered {
+        findings.extend(msk::check_tiered(&target.settings()));
+    }
+    findings
+}
+
+fn changes(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[NodeId]) -> Vec<Change> {
+    let Inputs { snapshot, observation, memory, .. } = *inputs;
+    let release = snapshot.release();
+    let (attached, wanted) = (value::resolve(release, &snapshot.document), value::resolve(release, wanted));
+    let (defaults, document) = (brokers::defaults(snapshot, observation), value::resolve(release, document));
+    let keys: BTreeSet<&String> = wanted.keys().chain(memory.displaced.keys()).collect();
+
+    let change = |key: &String| {
+        let from = attached.get(key).or(defaults.get(key)).cloned();
+        let to = match document.get(key) {
+            None if !attached.contains_key(key) => return None,
+            value => value.or(defaults.get(key)).cloned(),
+        };
+        let method = if snapshot.has_effect(key) { Method::Managed } else { Method::None };
+        // A key without effect is worth no restart, so it may never reach MSK. Once applied, it is not news.
+        if from == to || (method == Method::None && memory.displaced.contains_key(key)) {
+            return None;
+        }
+        let source = if attached.contains_key(key) { Layer::File } else { Layer::Default };
+        let mut change = Change::new(key, from, to, source, method);
+        change.restored = !wanted.contains_key(key);
+        if method == Method::Managed {
+            change.nodes = nodes.to_vec();
+            change.irreversible = risk::is_irreversible(&change);
+            notes::annotate(&mut change, observation.unwrap_or(&Observation::empty(Depth::Nodes)));
+        }
+        Some(change)
+    };
+    keys.into_iter().filter_map(change).collect()
+}
+
+/// Adds the steps to `plan`, and returns what each update attaches.
+fn schedule(inputs: &Inputs, document: &Settings, nodes: &[NodeId], plan: &mut Plan) -> Vec<Content> {
+    let effective = plan.changes.iter().filter(|change| change.method == Method::Managed);
+    let (late, early): (Vec<_>, Vec<_>) =
+        effective.partition(|change| change.irreversible || risk::raises_min_isr(change));
+    let update = |phase, changes: &[&Change], reason| {
+        let keys: Vec<_> = changes.iter().map(|change| change.key.as_str()).collect();
+        let what = if keys.is_empty() { "the configuration again".to_owned() } else { keys.join(", ") };
+        Step::new(StepKind::Update, phase, nodes.to_vec(), format!("have MSK apply {what}"), reason)
+    };
+
+    let (mut steps, mut updates) = (Vec::new(), Vec::new());
+    if !early.is_empty() && !late.is_empty() {
+        let mut first = document.clone();
+        late.iter().for_each(|change| replace(&mut first, &change.key, &inputs.snapshot.document));
+        updates.push(Content::Document(render(&first)));
+        let summary = format!("bake for {} s", inputs.options.bake_seconds);
+        steps.push(update(Phase::Restart, &early, "what can be undone goes first"));
+        steps.push(Step::new(
+            StepKind::Bake,
+            Phase::Restart,
+            nodes.to_vec(),
+            summary,
+            "trouble should show before the rest",
+        ));
+        steps.push(update(Phase::Commit, &late, "a raised min ISR, and what cannot be undone, go last"));
+    } else if !late.is_empty() {
+        steps.push(update(Phase::Commit, &late, "MSK restarts every broker for it"));
+    } else if !early.is_empty() {
+        steps.push(update(Phase::Restart, &early, "MSK restarts every broker for it"));
+    } else if inputs.memory.doubtful {
+        plan.steps = vec![update(Phase::Repair, &[], "an earlier update did not complete, so the brokers may differ")];
+        // The comment makes it a new revision: MSK may refuse the one that it holds to be attached already.
+        let version = inputs.snapshot.cluster.current_version.escape_default();
+        return vec![Content::Document(format!("# Sent again at cluster version {version}\n{}", render(document)))];
+    } else {
+        return Vec::new();
+    }
+    plan.steps = steps;
+    updates.push(match &inputs.memory.origin {
+        Some(origin) if inputs.origin == Some(document) => Content::Revision(origin.clone()),
+        _ => Content::Document(render(document)),
+    });
+    updates
+}
+
+/// Adds the risks, blockers and notes.
+fn assess(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[NodeId], plan: &mut Plan) {
+    let Inputs { snapshot, observation, memory, .. } = *inputs;
+    if let Some(seen) = observation {
+        brokers::note_overrides(seen, snapshot.release(), wanted, plan);
+    }
+    if plan.steps.is_empty() {
+        return;
+    }
+
+    let times = if plan.steps.len() > 1 { "twice" } else { "once" };
+    plan.notes.push(format!(
+        "MSK restarts all {} brokers {times}, and for some changes all together. There is no canary, and an update \
+         cannot be cancelled.",
+        nodes.len()
+    ));
+    let is_ours = |key: &str| memory.displaced.contains_key(key) || wanted.keys().any(|it| value::main_key(it) == key);
+    let carried: Vec<_> = document.keys().map(String::as_str).filter(|key| !is_ours(value::main_key(key))).collect();
+    if let Some(attached) = snapshot.cluster.attached.as_ref().filter(|_| !carried.is_empty()) {
+        plan.notes.push(format!("Carried over from {attached}: {}.", carried.join(", ")));
+    }
+    if !snapshot.cluster.is_active() {
+        let state = snapshot.cluster.describe_state();
+        let message = format!("the cluster is {state}, and MSK updates only an ACTIVE one; plan again when it is");
+        plan.blockers.push(Blocker::new(BlockerCode::ClusterBusy, message));
+    }
+
+    let after = snapshot.effective(document);
+    plan.risks = risk::of_changes(&plan.changes, &after, observation);
+    brokers::assess_restarts(snapshot, observation, &after, plan);
+}

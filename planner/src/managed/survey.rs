@@ -1,0 +1,101 @@
+//! Status, drift, values and import for an MSK cluster: from its attached document, and from the brokers where we
+//! can see them.
+
+use jiff::Timestamp;
+use kafconf_validator::{Settings, msk, value};
+
+use super::{Snapshot, brokers};
+use crate::{
+    ClusterStatus, Depth, Drift, DriftReport, Import, Layer, Node, NodeConfig, Observation, Unverified, ValueGrid,
+    Values,
+};
+
+/// A cluster's nodes and health. [`ClusterStatus::judge_convergence`] adds the rest.
+pub fn status(snapshot: &Snapshot, observation: Option<&Observation>, now: Timestamp) -> ClusterStatus {
+    let mut status = crate::cluster::status(observation.unwrap_or(&assumed(snapshot)), now);
+    status.kafka_version = Some(snapshot.version.to_string());
+    status.mode = Some(snapshot.mode());
+    if !snapshot.cluster.is_active() {
+        let problem = format!("MSK reports the cluster as {}", snapshot.cluster.describe_state());
+        for node in status.nodes.iter_mut().filter(|_| observation.is_none()) {
+            (node.ready, node.reason) = (false, Some(problem.clone()));
+        }
+        status.problems.push(problem);
+    }
+    status
+}
+
+/// Where the attached document, or a broker, differs from `applied`, the settings of the applied revision.
+pub fn drift(
+    applied: &Settings,
+    snapshot: &Snapshot,
+    observation: Option<&Observation>,
+    now: Timestamp,
+) -> DriftReport {
+    let mut report = match observation {
+        Some(seen) => crate::cluster::drift(applied, seen, now),
+        None => DriftReport { drift: Vec::new(), unverified: Vec::new(), checked_at: now },
+    };
+    let attached = value::resolve(snapshot.release(), &snapshot.document);
+    let defaults = brokers::defaults(snapshot, observation);
+    for (key, expected) in value::resolve(snapshot.release(), applied) {
+        let actual = attached.get(&key).or(defaults.get(&key));
+        let source = if attached.contains_key(&key) { Layer::File } else { Layer::Default };
+        for node in brokers::ids(snapshot, observation).into_iter().filter(|_| snapshot.has_effect(&key)) {
+            let key = key.clone();
+            if actual != Some(&expected) && !report.drift.iter().any(|drift| drift.node == node && drift.key == key) {
+                report.unverified.retain(|it| it.node != node || it.key != key);
+                report.drift.push(Drift {
+                    node,
+                    key,
+                    expected: Some(expected.clone()),
+                    actual: actual.cloned(),
+                    source,
+                });
+            } else if observation.is_none() {
+                let reason = "MSK's configuration agrees; only a bootstrap address would show an override".to_owned();
+                report.unverified.push(Unverified { node, key, reason });
+            }
+        }
+    }
+    report
+}
+
+pub fn values(applied: &Settings, snapshot: &Snapshot, observation: Option<&Observation>) -> ValueGrid {
+    crate::cluster::values(applied, observation.unwrap_or(&assumed(snapshot)))
+}
+
+/// The attached document. Overrides are left out: making them part of it would restart every broker.
+pub fn import(snapshot: &Snapshot, observation: Option<&Observation>) -> Import {
+    let mut import = Import { nodes: brokers::ids(snapshot, observation), ..Import::default() };
+    for (key, value) in &snapshot.document {
+        // MSK stores values that it does not check.
+        let entry = kafconf_validator::render(&Settings::from([(key.clone(), value.clone())]));
+        let valid = kafconf_validator::validate(entry.into_bytes(), snapshot.platform(), snapshot.version.clone());
+        if valid.is_ok() && msk::allows(snapshot.platform(), key) && snapshot.has_effect(key) {
+            import.settings.insert(key.clone(), value.clone());
+        } else {
+            import.left_out.push(key.clone());
+        }
+    }
+    if let Some(seen) = observation {
+        import.disagreements = crate::cluster::import(seen).disagreements;
+    }
+    import
+}
+
+/// What the brokers would say if they ran the attached document and had no overrides.
+fn assumed(snapshot: &Snapshot) -> Observation {
+    let listed = |settings: &Settings| -> Values {
+        settings.iter().map(|(key, value)| (key.clone(), Some(value.clone()))).collect()
+    };
+    let mut effective = snapshot.effective(&snapshot.document);
+    // MSK sets the other keys itself, to values that it does not publish.
+    effective.retain(|key, _| msk::allows(snapshot.platform(), key) && snapshot.has_effect(key));
+    let config =
+        NodeConfig { effective: listed(&effective), file: listed(&snapshot.document), ..NodeConfig::default() };
+    let release = Some(snapshot.release());
+    let node = |id| Node { id, broker: true, answers: true, release, config: Some(config.clone()), ..Node::default() };
+    let nodes = brokers::ids(snapshot, None).into_iter().map(node).collect();
+    Observation { mode: snapshot.mode(), nodes, ..Observation::empty(Depth::Nodes) }
+}

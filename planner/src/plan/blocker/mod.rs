@@ -1,0 +1,9 @@
+//! What keeps a plan from being applied. Unlike a risk, nobody can accept it.
+
+mod code;
+mod lockout;
+mod view;
+
+pub use self::code::*;
+pub use self::lockout::*;
+pub use self::view::*;

@@ -1,0 +1,35 @@
+//! What keeps a cluster from being seen whole.
+
+use crate::{Blocker, BlockerCode, Observation, words};
+
+/// What keeps the cluster from being seen whole. While nodes are `repairing`, calls are expected to fail.
+pub fn of_view(observation: &Observation, repairing: bool) -> Vec<Blocker> {
+    let mut blockers = Vec::new();
+    for node in observation.nodes.iter().filter(|node| !observation.is_up(node) && !node.agent_answers) {
+        let why = node.silence.as_ref().map(|silence| format!(" ({silence})")).unwrap_or_default();
+        let message = format!(
+            "nothing answers on node {}{why}. Bring it or its agent back; if it is retired, revoke its agent's token",
+            node.id
+        );
+        blockers.push(Blocker { nodes: vec![node.id], ..Blocker::new(BlockerCode::NodeUnreachable, message) });
+    }
+    for gap in observation.gaps.iter().filter(|gap| gap.denied || !repairing) {
+        blockers.push(Blocker::new(BlockerCode::CannotObserve, gap.message.clone()));
+    }
+    if blockers.is_empty() && !repairing && !observation.brokers().any(|node| node.answers) {
+        let why = observation.brokers().find_map(|node| node.silence.as_deref()).unwrap_or("none is known");
+        let message = format!(
+            "no broker answers ({why}). Wait if they are starting; otherwise check the addresses and credentials"
+        );
+        blockers.push(Blocker::new(BlockerCode::CannotObserve, message));
+    }
+    if !observation.hidden.is_empty() {
+        let message = format!(
+            "an ACL hides {} from kafconf, which cannot tell what a change does to them. Allow Describe and \
+             DescribeConfigs on every topic",
+            words::list(&observation.hidden)
+        );
+        blockers.push(Blocker::new(BlockerCode::HiddenPartitions, message));
+    }
+    blockers
+}

@@ -1,0 +1,91 @@
+//! One setting that a plan changes.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Layer, NodeId};
+
+/// One setting that changes, with its synonyms merged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    /// The strongest synonym: `log.retention.ms` for a change of `log.retention.hours`.
+    pub key: String,
+    /// Today's value on the first node that differs.
+    pub from: Option<String>,
+    pub to: Option<String>,
+    /// `from` in human units, where it has any.
+    pub from_human: Option<String>,
+    pub to_human: Option<String>,
+    /// The layer that `from` comes from.
+    pub source: Layer,
+    pub nodes: Vec<NodeId>,
+    pub method: Method,
+    /// What it does cannot be undone, so it lands last.
+    pub irreversible: bool,
+    /// The revision no longer sets the key, so the value from before kafconf comes back.
+    pub restored: bool,
+    /// Per-broker overrides of the key that go.
+    pub removes: Vec<Override>,
+    /// Topics whose own setting hides the change.
+    pub hidden_by: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// How a change reaches the nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ChangeMethod)]
+pub enum Method {
+    Live,
+    Restart,
+    /// MSK decides.
+    Managed,
+    /// The key has no effect on this cluster.
+    None,
+    /// This cluster cannot take the change, which is a blocker.
+    Unsupported,
+}
+
+/// A dynamic setting.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Override {
+    /// Null at the cluster level.
+    pub node: Option<NodeId>,
+    pub key: String,
+    /// Null where Kafka does not reveal it.
+    pub value: Option<String>,
+}
+
+impl Change {
+    /// A reversible change with nothing more to say of it.
+    pub fn new(key: &str, from: Option<String>, to: Option<String>, source: Layer, method: Method) -> Self {
+        let human = |value: &Option<String>| kafconf_validator::value::human(key, value.as_deref()?);
+        Self {
+            key: key.to_owned(),
+            from_human: human(&from),
+            to_human: human(&to),
+            from,
+            to,
+            source,
+            nodes: Vec::new(),
+            method,
+            irreversible: false,
+            restored: false,
+            removes: Vec::new(),
+            hidden_by: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Restart => "restart",
+            Self::Managed => "managed",
+            Self::None => "no effect",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What applying a revision would do to a cluster.
+
+pub(crate) mod blocker;
+mod change;
+pub(crate) mod notes;
+pub(crate) mod risk;
+mod signal;
+mod step;
+mod target;
+
+use kafconf_validator::Finding;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+pub use self::blocker::{Blocker, BlockerCode};
+pub use self::change::*;
+pub use self::risk::{Exposure, GroupLag, RetentionCut, Risk, RiskCode};
+pub use self::signal::*;
+pub use self::step::*;
+pub use self::target::*;
+
+/// What applying a revision would do to a cluster as it is now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Plan {
+    /// A hash of the target text, the changes and the risk codes.
+    pub plan_id: String,
+    /// No finding is an error. A plan that is not valid has no changes.
+    pub valid: bool,
+    /// The checks again, with the cluster's real version, broker count and values.
+    pub findings: Vec<Finding>,
+    pub changes: Vec<Change>,
+    pub steps: Vec<Step>,
+    pub risks: Vec<Risk>,
+    pub blockers: Vec<Blocker>,
+    /// Whether there is anything to apply; with a `source`, whether that source still has to apply this text.
+    pub pending: bool,
+    /// Someone else has applied since this `source` last did.
+    pub superseded: bool,
+    /// The stored revision that the plan is for. Absent for unsaved text, and for the state before kafconf.
+    #[serde(default)]
+    pub target: Option<RevisionRef>,
+    /// Overrides of keys that the revision does not set. They are left alone.
+    #[serde(default)]
+    pub unmanaged: Vec<Override>,
+    /// What the plan could not see, and whatever else is worth knowing about the whole.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// The signals that would watch its rollout, and what they cannot see.
+    #[serde(default)]
+    pub signals: Vec<PlannedSignal>,
+}
+
+impl Plan {
+    /// Sets `plan_id`, once the changes and risks are final.
+    pub fn seal(&mut self, target: &Target) {
+        let changes: Vec<_> = self.changes.iter().map(|c| (&c.key, &c.from, &c.to, &c.nodes, c.method)).collect();
+        let content = serde_json::json!([target.hash(), changes, self.risk_codes()]);
+        self.plan_id = hex::encode(&Sha256::digest(content.to_string())[..16]);
+    }
+
+    /// The codes of its risks, sorted, each once.
+    pub fn risk_codes(&self) -> Vec<RiskCode> {
+        RiskCode::ALL.into_iter().filter(|code| self.risks.iter().any(|risk| risk.code == *code)).collect()
+    }
+}

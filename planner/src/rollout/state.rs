@@ -1,0 +1,192 @@
+//! A stored, resumable execution of a plan, as its watchers see it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Change, NodeId, RevisionRef, Risk, RiskCode, RolloutOptions, SignalStatus, Step, StepState};
+
+/// A plan being carried out, or the record of one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Rollout {
+    pub id: String,
+    pub cluster: String,
+    pub state: RolloutState,
+    /// Grows with every change of the rollout.
+    pub version: u64,
+    /// Null for a rollback to the state before kafconf.
+    pub target: Option<RevisionRef>,
+    /// The SHA-256 of the target's text.
+    pub target_hash: String,
+    /// Started by `rollback`.
+    pub rollback: bool,
+    pub source: Option<String>,
+    pub author: String,
+    pub plan_id: String,
+    pub changes: Vec<Change>,
+    /// The plan's risks, and any that came up since.
+    pub risks: Vec<Risk>,
+    pub accepted: Vec<RiskCode>,
+    pub options: RolloutOptions,
+    pub steps: Vec<Step>,
+    /// What it waits for now.
+    pub waiting: Option<Waiting>,
+    /// Why it paused, is reverting, or ended without success.
+    pub reason: Option<String>,
+    /// It has failed, and is putting the values from before back.
+    pub reverting: bool,
+    /// It ends as `aborted` once the current node is finished.
+    pub aborting: bool,
+    /// Keys that Kafka does not read back, for which the agents' word counts.
+    pub unverified: Vec<String>,
+    pub events: Vec<Event>,
+    /// The partitions' health, each time that it changed.
+    pub health: Vec<HealthSample>,
+    /// What each signal last said.
+    #[serde(default)]
+    pub signals: Vec<SignalStatus>,
+    pub created_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RolloutState {
+    Pending,
+    Running,
+    Paused,
+    Succeeded,
+    Failed,
+    RolledBack,
+    Aborted,
+}
+
+/// What a running rollout waits for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Waiting {
+    pub message: String,
+    pub nodes: Vec<NodeId>,
+    /// As `topic-3`: the first twenty at most.
+    pub partitions: Vec<String>,
+}
+
+/// Something that happened. A node stays in a stage until its next event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = RolloutEvent)]
+pub struct Event {
+    pub at: Timestamp,
+    /// Empty for the rollout as a whole.
+    pub nodes: Vec<NodeId>,
+    pub stage: Stage,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// A live change is being written and read back.
+    Live,
+    /// Waiting until it is safe to stop.
+    Gate,
+    Stop,
+    Start,
+    /// Rejoining its ISRs and taking its leaders back.
+    CatchUp,
+    Bake,
+    /// Nothing more is happening to these nodes for now.
+    Done,
+    Failed,
+    /// A turn in the rollout's own course, such as a pause.
+    Note,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct HealthSample {
+    pub at: Timestamp,
+    pub under_replicated: u32,
+    pub offline: u32,
+}
+
+impl RolloutState {
+    /// Whether it has ended and freed its cluster.
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Pending | Self::Running | Self::Paused)
+    }
+
+    /// Whether it goes on by itself: it has neither ended nor paused.
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+
+    /// Its name on the wire.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::RolledBack => "rolled_back",
+            Self::Aborted => "aborted",
+        }
+    }
+}
+
+impl Rollout {
+    /// A pending rollout of `plan`. Who asked for it, and on what terms, is the caller's to fill in.
+    pub fn new(id: String, cluster: String, plan: crate::Plan, options: RolloutOptions, now: Timestamp) -> Self {
+        Self {
+            id,
+            cluster,
+            state: RolloutState::Pending,
+            version: 0,
+            target: plan.target,
+            target_hash: String::new(),
+            rollback: false,
+            source: None,
+            author: String::new(),
+            plan_id: plan.plan_id,
+            changes: plan.changes,
+            risks: plan.risks,
+            accepted: Vec::new(),
+            options,
+            steps: plan.steps,
+            waiting: None,
+            reason: None,
+            reverting: false,
+            aborting: false,
+            unverified: Vec::new(),
+            events: Vec::new(),
+            health: Vec::new(),
+            signals: Vec::new(),
+            created_at: now,
+            finished_at: None,
+        }
+    }
+
+    pub fn record(&mut self, now: Timestamp, nodes: &[NodeId], stage: Stage, message: String) {
+        self.events.push(Event { at: now, nodes: nodes.to_vec(), stage, message });
+    }
+
+    /// Stops it where it is. It keeps its cluster's lock.
+    pub fn pause(&mut self, reason: String, now: Timestamp) {
+        self.record(now, &[], Stage::Note, format!("paused: {reason}"));
+        self.state = RolloutState::Paused;
+        self.reason = Some(reason);
+    }
+
+    /// Ends it in a final state, and skips the steps that are left.
+    pub fn end(&mut self, state: RolloutState, reason: Option<String>, now: Timestamp) {
+        self.skip_open_steps(now);
+        self.state = state;
+        self.reason = reason;
+        self.waiting = None;
+        self.finished_at = Some(now);
+    }
+
+    pub fn skip_open_steps(&mut self, now: Timestamp) {
+        for step in self.steps.iter_mut().filter(|step| step.is_open()) {
+            step.finish(StepState::Skipped, now);
+        }
+    }
+}

@@ -6,7 +6,9 @@ use kafconf_openapi::{LOCAL_CLUSTER, PageQuery, Restored};
 use kafconf_planner::Ledger;
 use kafconf_registry::{ClusterRecord, Transaction, now};
 
-use crate::local_fleet::may_be;
+use crate::clusters::local_fleet::may_be;
+use crate::rollouts::record::{Transition, record};
+use crate::targets::kinds;
 use crate::{Caller, Engine, Error, Result};
 
 impl Engine {
@@ -103,7 +105,7 @@ async fn abandon_rollouts(transaction: &mut Transaction) -> Result<Vec<String>> 
     let mut warnings = Vec::new();
     for mut execution in transaction.unfinished_executions().await? {
         execution.abandon(now());
-        transaction.update_execution(&mut execution).await?;
+        record(transaction, &mut execution, Transition::Progressed).await?;
         let (id, name) = (&execution.rollout.id, &execution.rollout.cluster);
         warnings.push(format!("rollout {id} was under way and is given up; see `kafconf drift {name}`, then apply"));
     }
@@ -113,9 +115,8 @@ async fn abandon_rollouts(transaction: &mut Transaction) -> Result<Vec<String>> 
 /// Under `kafconf up`, `local` must go on meaning the nodes that run here. Returns a warning if the backup's did not.
 async fn keep_running_fleet(transaction: &mut Transaction, running: ClusterRecord) -> Result<Option<String>> {
     let restored = transaction.cluster(LOCAL_CLUSTER).await?;
-    let same = |cluster: &&ClusterRecord| {
-        cluster.info.kind == running.info.kind && may_be(cluster, running.kafka_cluster_id.as_deref())
-    };
+    let same =
+        |cluster: &&ClusterRecord| kinds::has_agents(cluster) && may_be(cluster, running.kafka_cluster_id.as_deref());
     if let Some(mut cluster) = restored.as_ref().filter(same).cloned() {
         cluster.info.bootstrap = running.info.bootstrap;
         transaction.put_cluster(&cluster).await?;

@@ -3,38 +3,33 @@
 //! Each use case is a method of [`Engine`] that takes the [`Caller`], and authorizes and audits by itself. REST, the
 //! MSK protocol and the console are doors onto the same methods.
 
-mod audit;
+mod access;
 mod backup;
-mod caller;
 mod clusters;
 mod configurations;
 mod error;
-mod import;
 mod input;
-mod keys;
-mod local_fleet;
-mod msk;
-mod overview;
-mod rollout;
-mod sessions;
-mod tokens;
+mod rollouts;
+mod targets;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use kafconf_planner::Patience;
+use kafconf_planner::{ClusterStatus, Patience};
 pub use kafconf_registry::{ClusterRecord, Error as RegistryError, Location, Order, Registry, Revision};
+use parking_lot::Mutex;
 
-pub use crate::caller::Caller;
-pub use crate::configurations::MskTerms;
+pub use crate::access::caller::Caller;
+pub use crate::access::keys::{Keys, read_or_create_secret};
+pub use crate::access::sessions::SESSION_LIFE;
+pub use crate::access::tokens::new_token_secret;
+pub use crate::clusters::local_fleet::LocalFleet;
+pub use crate::clusters::msk_door::ClusterView;
+pub use crate::clusters::overview::ClusterHealth;
+pub use crate::configurations::revisions::MskTerms;
 pub use crate::error::{Error, Result, quote};
-pub use crate::keys::{Keys, read_or_create_secret};
-pub use crate::local_fleet::LocalFleet;
-pub use crate::msk::ClusterView;
-pub use crate::overview::ClusterHealth;
-pub use crate::sessions::SESSION_LIFE;
-pub use crate::tokens::new_token_secret;
 
 /// Everything that kafconf can do. Clones share their state.
 #[derive(Clone)]
@@ -43,19 +38,25 @@ pub struct Engine {
     keys: Arc<Keys>,
     /// This process runs the bundled fleet.
     local_fleet: Arc<AtomicBool>,
-    rollouts: Arc<rollout::Runtime>,
-    msk_clients: Arc<msk::Clients>,
-    sign_in_codes: sessions::SignInCodes,
+    patience: Patience,
+    drift_interval: Duration,
+    /// What this replica last saw of each cluster, by name. Like all that it keeps in memory, it is no authority.
+    statuses: Arc<Mutex<HashMap<String, ClusterStatus>>>,
+    connections: Arc<targets::Connections>,
+    msk_clients: Arc<targets::MskClients>,
+    sign_in_codes: access::sessions::SignInCodes,
 }
 
 impl Engine {
     pub fn new(registry: Registry, keys: Keys, patience: Patience, drift_interval: Duration) -> Self {
-        let rollouts = Arc::new(rollout::Runtime::new(patience, drift_interval));
         Self {
             registry,
             keys: Arc::new(keys),
             local_fleet: Arc::default(),
-            rollouts,
+            patience,
+            drift_interval,
+            statuses: Arc::default(),
+            connections: Arc::default(),
             msk_clients: Arc::default(),
             sign_in_codes: Default::default(),
         }

@@ -12,7 +12,7 @@ use kafconf_openapi::{Role, Secret};
 use kafconf_registry::sha256;
 use parking_lot::Mutex;
 
-use crate::keys::random;
+use crate::access::keys::random;
 use crate::{Caller, Engine, Error, Result};
 
 /// How long a sign-in lasts.

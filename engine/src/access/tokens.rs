@@ -8,8 +8,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use kafconf_openapi::{CreatedToken, NewToken, Page, PageQuery, Role, Secret, Token};
 use kafconf_registry::{AuditEvent, Transaction, now, sha256};
 
+use crate::access::keys::random;
 use crate::input::{check_name, check_name_with};
-use crate::keys::random;
 use crate::{Caller, Engine, Error, Result};
 
 const MAX_SCOPE: usize = 100;
@@ -64,7 +64,9 @@ impl Engine {
             }
             if let Some(agent) = &details.agent {
                 let cluster = transaction.cluster(&agent.cluster).await?;
-                crate::clusters::require_fleet(&cluster.ok_or_else(|| Error::UnknownCluster(agent.cluster.clone()))?)?;
+                crate::targets::kinds::require_agents(
+                    &cluster.ok_or_else(|| Error::UnknownCluster(agent.cluster.clone()))?,
+                )?;
             }
             insert(&mut transaction, &details, &token, sealed.as_deref(), &event).await?;
             transaction.commit().await?;

@@ -7,8 +7,9 @@ use kafconf_planner::{AgentReport, Depth, Directive, NodeId};
 use kafconf_registry::{ClusterRecord, now};
 use tokio::time::{Instant, timeout_at};
 
-use crate::clusters::{find, require_fleet};
+use crate::clusters::stored::find;
 use crate::input::check_text;
+use crate::targets::kinds;
 use crate::{Caller, Engine, Error, Result, quote};
 
 const CLUSTER_ID_CHARS: usize = 128;
@@ -19,7 +20,7 @@ impl Engine {
         caller.require_agent(name, node)?;
         let deadline = Instant::now() + HOLD;
         let cluster = find(&mut self.registry.read().await?, name).await?;
-        require_fleet(&cluster)?;
+        kinds::require_agents(&cluster)?;
         check_node(node, &sync.report)?;
         self.check_membership(&cluster, node, sync.cluster_id.as_deref()).await?;
         self.registry.report_agent(name, node, &sync.report).await?;

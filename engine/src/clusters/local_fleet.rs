@@ -7,8 +7,9 @@ use kafconf_openapi::{AgentNode, ClusterKind, LOCAL_CLUSTER, NewToken, Secret};
 use kafconf_planner::NodeId;
 use kafconf_registry::{AuditEvent, ClusterRecord, sha256};
 
-use crate::clusters::new_record;
-use crate::tokens::{insert, new_token_secret, token_from};
+use crate::access::tokens::{insert, new_token_secret, token_from};
+use crate::clusters::stored::new_record;
+use crate::targets::kinds;
 use crate::{Engine, Error, Result};
 
 /// The nodes that `kafconf up` runs.
@@ -25,7 +26,7 @@ impl Engine {
     pub async fn register_local_fleet(&self, fleet: LocalFleet) -> Result<BTreeMap<NodeId, Secret>> {
         let mut transaction = self.registry.write().await?;
         let stored = transaction.cluster(LOCAL_CLUSTER).await?;
-        if stored.as_ref().is_some_and(|stored| stored.info.kind != ClusterKind::Fleet) {
+        if stored.as_ref().is_some_and(|stored| !kinds::has_agents(stored)) {
             let message = "a cluster `local` that is not the bundled fleet is registered; remove it under `kafconf serve`, \
                            or use another --data-dir";
             return Err(Error::conflict("cluster-exists", message));

@@ -1,13 +1,12 @@
 //! Registering, changing and removing clusters.
 
 use kafconf_admin::{Admin, Security};
-use kafconf_openapi::{
-    ClusterInfo, ClusterKind, ClusterUpdate, Credentials, LOCAL_CLUSTER, NewCluster, Page, PageQuery, Role,
-};
-use kafconf_planner::Ledger;
-use kafconf_registry::{ClusterRecord, Reader, now};
+use kafconf_openapi::{ClusterUpdate, Credentials, LOCAL_CLUSTER, NewCluster, Page, PageQuery, Role};
+use kafconf_registry::{ClusterRecord, Reader};
 
+use super::stored::{find, new_record, require_idle};
 use crate::input::check_name;
+use crate::targets::kinds;
 use crate::{Caller, Engine, Error, Result, quote};
 
 const MAX_BOOTSTRAP: usize = 100;
@@ -39,14 +38,7 @@ impl Engine {
         self.auditing_refusal(&event, async {
             caller.require_on(Role::Admin, &name)?;
             check_name(&name)?;
-            let kind = match (fleet, &msk) {
-                (true, Some(_)) => {
-                    return Err(Error::bad_request("MSK runs no agents; give `fleet` or `msk`, not both"));
-                }
-                (true, None) => ClusterKind::Fleet,
-                (false, Some(_)) => ClusterKind::Msk,
-                (false, None) => ClusterKind::Kafka,
-            };
+            let kind = kinds::of_new_cluster(fleet, msk.as_ref())?;
             require_free(&mut self.registry.read().await?, &name).await?;
             let mut cluster = new_record(&name, kind);
             cluster.info.msk = msk;
@@ -77,12 +69,9 @@ impl Engine {
 
             let mut transaction = self.registry.write().await?;
             let mut cluster = find(&mut transaction, name).await?;
-            if update.fleet && cluster.info.kind != ClusterKind::Fleet {
-                if cluster.info.kind == ClusterKind::Msk {
-                    return Err(Error::bad_request("MSK runs no agents, so this cluster cannot become a fleet"));
-                }
+            if update.fleet && !kinds::has_agents(&cluster) {
+                kinds::give_agents(&mut cluster)?;
                 require_idle(&mut transaction, name).await?;
-                cluster.info.kind = ClusterKind::Fleet;
             }
             if let Some(mut accept) = update.accept {
                 accept.sort();
@@ -121,9 +110,7 @@ impl Engine {
     /// Refuses settings that can never work. A cluster that is merely silent passes: it may be down, or not built yet.
     async fn try_connection(&self, cluster: &ClusterRecord) -> Result<()> {
         let bad = |error: &dyn std::error::Error| Error::bad_request(error.to_string());
-        if let Some(msk) = &cluster.info.msk {
-            crate::msk::probe(msk).await?;
-        }
+        kinds::try_api(cluster).await?;
         let credentials = self.credentials(cluster)?;
         let properties = credentials.as_ref().map_or("", |credentials| credentials.properties.expose());
         let security = Security::parse(properties).map_err(|error| bad(&error))?;
@@ -154,9 +141,7 @@ impl Engine {
         if let Some(bootstrap) = bootstrap {
             cluster.info.bootstrap = addresses(bootstrap)?;
         }
-        if cluster.info.kind == ClusterKind::Kafka && cluster.info.bootstrap.is_empty() {
-            return Err(Error::bad_request("say where the cluster is: give --bootstrap, --fleet or --msk-arn"));
-        }
+        kinds::require_address(cluster)?;
         if let Some(credentials) = credentials {
             let json = serde_json::to_string(credentials).map_err(Error::internal)?.into();
             let given = !credentials.properties.expose().trim().is_empty();
@@ -164,40 +149,6 @@ impl Engine {
         }
         Ok(())
     }
-}
-
-pub(crate) fn new_record(name: &str, kind: ClusterKind) -> ClusterRecord {
-    let info = ClusterInfo {
-        name: name.to_owned(),
-        uid: uuid::Uuid::new_v4().to_string(),
-        kind,
-        bootstrap: Vec::new(),
-        msk: None,
-        accepted_risks: Vec::new(),
-        created_at: now(),
-    };
-    ClusterRecord { info, sealed_credentials: None, kafka_cluster_id: None, ledger: Ledger::default() }
-}
-
-pub(crate) async fn find(reader: &mut Reader, name: &str) -> Result<ClusterRecord> {
-    reader.cluster(name).await?.ok_or_else(|| Error::UnknownCluster(name.to_owned()))
-}
-
-/// No rollout holds the cluster.
-pub(crate) async fn require_idle(reader: &mut Reader, name: &str) -> Result<()> {
-    match reader.unfinished_execution(name).await? {
-        Some(execution) => Err(Error::RolloutInProgress { cluster: name.to_owned(), id: execution.rollout.id }),
-        None => Ok(()),
-    }
-}
-
-pub(crate) fn require_fleet(cluster: &ClusterRecord) -> Result<()> {
-    if cluster.info.kind == ClusterKind::Fleet {
-        return Ok(());
-    }
-    let name = &cluster.info.name;
-    let message = format!("`{name}` was not added with --fleet, so it has no agents; see `kafconf cluster set --help`");
-    Err(Error::conflict("not-a-fleet", message))
 }
 
 async fn require_free(reader: &mut Reader, name: &str) -> Result<()> {

@@ -2,11 +2,11 @@
 
 use futures_util::{StreamExt, stream};
 use kafconf_openapi::Role;
-use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, Observation, RecordLife, ValueGrid};
+use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, RecordLife, ValueGrid};
 use kafconf_registry::ClusterRecord;
 use kafconf_validator::{KafkaVersion, Platform, Settings};
 
-use super::backend::Sight;
+use crate::targets::ClusterLook;
 use crate::{Caller, Engine, Error, Result};
 
 /// How many clusters the timer looks at together.
@@ -20,7 +20,7 @@ impl Engine {
 
     /// From this replica's last look, if it has had one.
     pub(crate) fn last_status(&self, cluster: &str) -> Option<ClusterStatus> {
-        self.rollouts.statuses.lock().get(cluster).cloned()
+        self.statuses.lock().get(cluster).cloned()
     }
 
     pub async fn drift(&self, caller: &Caller, cluster: &str) -> Result<DriftReport> {
@@ -47,43 +47,30 @@ impl Engine {
     /// What the cluster runs, with the platform and version for a configuration of it. Every broker must answer.
     pub(crate) async fn read_import(&self, caller: &Caller, cluster: &str) -> Result<(Import, Platform, KafkaVersion)> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        let sight = self.survey(&cluster, Depth::Partitions, true).await?;
-        if let Sight::Kafka(observation) = &sight
-            && let Some(node) = observation.brokers().find(|node| node.config.is_none())
-        {
-            let why = node.silence.as_ref().or(observation.gaps.first().map(|gap| &gap.message));
-            let why = why.map_or("it does not answer", String::as_str);
-            return Err(Error::ClusterUnreachable(format!("cannot read the settings of node {}: {why}", node.id)));
-        }
-        let (platform, version) = sight.terms(&cluster);
-        Ok((sight.import(), platform, version))
+        let look = self.survey(&cluster, Depth::Partitions, true).await?;
+        let (platform, version) = look.terms(&cluster);
+        Ok((look.import()?, platform, version))
     }
 
-    pub(super) async fn drift_of(&self, cluster: &ClusterRecord) -> Result<DriftReport> {
+    pub(crate) async fn drift_of(&self, cluster: &ClusterRecord) -> Result<DriftReport> {
         let applied = self.applied_settings(cluster).await?;
         Ok(self.survey(cluster, Depth::Nodes, true).await?.drift(&applied))
     }
 
     /// Looks at every cluster now and then, so that lists and metrics show drift that nobody has asked about.
-    pub(super) async fn survey_on_timer(&self) {
+    pub(crate) async fn survey_on_timer(&self) {
         loop {
             let clusters = async { self.registry.read().await?.clusters().await };
             if let Ok(clusters) = clusters.await {
-                self.rollouts
-                    .statuses
-                    .lock()
-                    .retain(|name, _| clusters.iter().any(|cluster| cluster.info.name == *name));
-                self.rollouts
-                    .connections
-                    .lock()
-                    .retain(|uid, _| clusters.iter().any(|cluster| cluster.info.uid == *uid));
+                self.statuses.lock().retain(|name, _| clusters.iter().any(|cluster| cluster.info.name == *name));
+                self.connections.keep_only(&clusters);
                 stream::iter(&clusters).for_each_concurrent(AT_ONCE, |cluster| self.refresh_status(cluster)).await;
             }
-            tokio::time::sleep(self.rollouts.drift_interval).await;
+            tokio::time::sleep(self.drift_interval).await;
         }
     }
 
-    pub(super) async fn refresh_status(&self, cluster: &ClusterRecord) {
+    pub(crate) async fn refresh_status(&self, cluster: &ClusterRecord) {
         let name = &cluster.info.name;
         let before = self.last_status(name).map_or(0, |status| status.drifted);
         let refresh = async {
@@ -100,22 +87,17 @@ impl Engine {
 
     async fn status_of(&self, cluster: &ClusterRecord) -> Result<ClusterStatus> {
         let name = &cluster.info.name;
-        let idle = self.registry.read().await?.unfinished_execution(name).await?.is_none();
-        let sight = match self.survey(cluster, Depth::Partitions, false).await {
+        let has_rollout = self.registry.read().await?.unfinished_execution(name).await?.is_some();
+        let look = match self.survey(cluster, Depth::Partitions, false).await {
             Err(error @ (Error::ClusterUnreachable(_) | Error::MissingKey(_))) => {
-                let gap = kafconf_planner::Gap { denied: true, message: error.to_string() };
-                Sight::Kafka(Observation { gaps: vec![gap], ..Observation::empty(Depth::Nodes) })
+                ClusterLook::failed(error.to_string())
             }
-            sight => sight?,
+            look => look?,
         };
-        let drift = sight.drift(&self.applied_settings(cluster).await?).drift;
-        let status = ClusterStatus {
-            converged: idle && sight.is_whole() && drift.is_empty() && !cluster.ledger.unfinished,
-            // A rollout is meant to move the nodes off the applied revision.
-            drifted: if idle { u32::try_from(drift.len()).unwrap_or(u32::MAX) } else { 0 },
-            ..sight.status()
-        };
-        self.rollouts.statuses.lock().insert(name.clone(), status.clone());
+        let drift = look.drift(&self.applied_settings(cluster).await?);
+        let mut status = look.status();
+        status.judge_convergence(&cluster.ledger, &drift, look.is_whole(), has_rollout);
+        self.statuses.lock().insert(name.clone(), status.clone());
         Ok(status)
     }
 

@@ -7,6 +7,7 @@ use kafconf_planner::{Command, Execution, RiskCode, Rollout, RolloutState};
 use kafconf_registry::{Reader, now};
 use tokio::time::{Instant, timeout_at};
 
+use super::record::{Transition, accepting, record};
 use crate::{Caller, Engine, Error, Result};
 
 impl Engine {
@@ -61,10 +62,9 @@ impl Engine {
             }
             let mut event = event.clone().on_cluster(&execution.rollout.cluster);
             if let Command::Resume(accept) = &command {
-                event = event.detail(super::start::accepting(accept));
+                event = event.detail(accepting(accept));
             }
-            transaction.update_execution(&mut execution).await?;
-            transaction.audit(&event).await?;
+            record(&mut transaction, &mut execution, Transition::Commanded(event)).await?;
             transaction.commit().await?;
             Ok(execution.rollout)
         })

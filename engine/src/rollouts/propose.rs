@@ -5,22 +5,22 @@ use kafconf_planner::{Depth, Drift, Layer, Plan, RevisionRef, RolloutOptions, Ta
 use kafconf_registry::{ClusterRecord, Revision};
 use kafconf_validator::{Options, Validated};
 
-use super::backend::Planned;
 use crate::input::{check_name, check_text, validated};
+use crate::targets::{Planned, kinds};
 use crate::{Caller, Engine, Error, Result};
 
 const SOURCE_CHARS: usize = 256;
 const LONGEST_BAKE_SECONDS: u32 = 7 * 24 * 3600;
 
 /// What a request asks to have running.
-pub(super) enum Aim {
+pub(super) enum Requested {
     Stored(RevisionRef, Target),
     Unsaved(Box<Validated>, Target),
     /// The state before kafconf.
     Origin,
 }
 
-impl Aim {
+impl Requested {
     fn stored(revision: &Revision) -> Self {
         let info = &revision.info;
         let target =
@@ -45,16 +45,17 @@ impl Engine {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
         let options = options(request.bake_seconds, request.max_parallel)?;
         check_source(request.source.as_deref())?;
-        let aim = match self.aim(&cluster, &request.configuration, request.revision, request.document).await {
+        let requested = match self.requested(&cluster, &request.configuration, request.revision, request.document).await
+        {
             Err(Error::Invalid(findings)) => return Ok(Plan { findings, ..Plan::default() }),
-            aim => aim?,
+            requested => requested?,
         };
-        let mut plan = self.plan_aim(&cluster, &aim, options).await?.plan;
+        let mut plan = self.plan_requested(&cluster, &requested, options).await?.plan;
         let running =
             self.registry.read().await?.unfinished_execution(&cluster.info.name).await?.map(|run| run.rollout);
         if let Some(source) = &request.source {
             let is_ours = running.as_ref().is_some_and(|rollout| rollout.source.as_ref() == Some(source));
-            plan.pending = is_ours || cluster.ledger.is_pending(source, &aim.hash());
+            plan.pending = is_ours || cluster.ledger.is_pending(source, &requested.hash());
             plan.superseded = cluster.ledger.is_superseded(source);
         }
         plan.notes.extend(
@@ -66,37 +67,37 @@ impl Engine {
     pub async fn plan_rollback(&self, caller: &Caller, cluster: &str, request: RollbackPlanRequest) -> Result<Plan> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
         let options = options(request.bake_seconds, request.max_parallel)?;
-        let aim = self.rollback_aim(&cluster).await?;
-        Ok(self.plan_aim(&cluster, &aim, options).await?.plan)
+        let requested = self.rollback_target(&cluster).await?;
+        Ok(self.plan_requested(&cluster, &requested, options).await?.plan)
     }
 
-    pub(super) async fn plan_aim(
+    pub(super) async fn plan_requested(
         &self,
         cluster: &ClusterRecord,
-        aim: &Aim,
+        requested: &Requested,
         options: RolloutOptions,
     ) -> Result<Planned> {
-        let mut planned = self.plan_on(cluster, aim.target(), options).await?;
-        if let Aim::Stored(revision, _) = aim {
+        let mut planned = self.plan_on(cluster, requested.target(), options).await?;
+        if let Requested::Stored(revision, _) = requested {
             planned.plan.target = Some(revision.clone());
         }
         Ok(planned)
     }
 
-    pub(super) async fn aim(
+    pub(super) async fn requested(
         &self,
         cluster: &ClusterRecord,
         name: &str,
         revision: Option<u64>,
         document: Document,
-    ) -> Result<Aim> {
+    ) -> Result<Requested> {
         check_name(name)?;
         if !document.has_properties() {
             if document.platform.is_some() || document.kafka_version.is_some() {
                 let message = "a stored revision has its own platform and version; give them only with properties";
                 return Err(Error::bad_request(message));
             }
-            return Ok(Aim::stored(&*self.find_revision(name, revision).await?));
+            return Ok(Requested::stored(&*self.find_revision(name, revision).await?));
         }
         if revision.is_some() {
             return Err(Error::bad_request("give `revision` or `properties`, not both"));
@@ -112,11 +113,11 @@ impl Engine {
         let validated = validated(document, options).await?;
         let (platform, kafka_version) = (validated.platform(), validated.kafka_version().clone());
         let target = Target { text: validated.bytes().to_vec(), platform, kafka_version };
-        Ok(Aim::Unsaved(Box::new(validated), target))
+        Ok(Requested::Unsaved(Box::new(validated), target))
     }
 
     /// The applied revision if the cluster is not on it, and otherwise whatever came before.
-    pub(super) async fn rollback_aim(&self, cluster: &ClusterRecord) -> Result<Aim> {
+    pub(super) async fn rollback_target(&self, cluster: &ClusterRecord) -> Result<Requested> {
         let (name, ledger) = (&cluster.info.name, &cluster.ledger);
         if ledger.applied().is_none() && !ledger.unfinished {
             return Err(Error::conflict(
@@ -126,16 +127,19 @@ impl Engine {
         }
         // On MSK, applying the revision again would not remove an override.
         let repairable =
-            |drift: &Drift| cluster.info.msk.is_none() || matches!(drift.source, Layer::File | Layer::Default);
+            |drift: &Drift| kinds::removes_overrides(cluster) || matches!(drift.source, Layer::File | Layer::Default);
         let converged = !ledger.unfinished && !self.drift_of(cluster).await?.drift.iter().any(repairable);
-        let Some(success) = ledger.rollback_target(converged) else { return Ok(Aim::Origin) };
+        let Some(success) = ledger.rollback_target(converged) else { return Ok(Requested::Origin) };
         let RevisionRef { configuration, revision } = &success.revision;
         let found = self.registry.read().await?.revision(configuration, Some(*revision)).await?;
-        found.map(|revision| Aim::stored(&revision)).filter(|aim| aim.hash() == success.hash).ok_or_else(|| {
-            let message =
-                format!("`{name}` ran {} before, which has been deleted; apply another revision", success.revision);
-            Error::conflict("rollback-target-deleted", message)
-        })
+        found
+            .map(|revision| Requested::stored(&revision))
+            .filter(|requested| requested.hash() == success.hash)
+            .ok_or_else(|| {
+                let message =
+                    format!("`{name}` ran {} before, which has been deleted; apply another revision", success.revision);
+                Error::conflict("rollback-target-deleted", message)
+            })
     }
 }
 

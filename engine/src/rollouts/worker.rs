@@ -6,71 +6,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kafconf_planner::{AgentReport, Execution, RolloutState, Waiting};
-use kafconf_registry::{AuditEvent, ClusterRecord, Leadership, Registry};
+use kafconf_planner::{AgentReport, RolloutState, Waiting};
+use kafconf_registry::Leadership;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::clusters::find;
+use super::record::OVERTAKEN;
+use super::run::Run;
+use crate::clusters::stored::find;
 use crate::{Engine, Error, Result};
 
 /// How often to look for work when no signal says that there is some.
 const IDLE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_secs(1);
-const OVERTAKEN: &str = "rollout-overtaken";
-
-/// A rollout in the worker's hands for one tick.
-pub(crate) struct Run {
-    pub cluster: ClusterRecord,
-    pub execution: Execution,
-    stored: Execution,
-    registry: Registry,
-    leadership: Arc<Leadership>,
-}
-
-impl Run {
-    /// Stores the rollout if it has changed, and with its end the cluster's ledger. Fails if somebody else has stored
-    /// it meanwhile; the next tick then starts from their version.
-    pub async fn save(&mut self) -> Result<()> {
-        self.require_lead()?;
-        if self.execution == self.stored {
-            return Ok(());
-        }
-        let mut transaction = self.registry.write().await?;
-        if !transaction.update_execution(&mut self.execution).await? {
-            return Err(Error::conflict(OVERTAKEN, "the rollout was changed meanwhile"));
-        }
-        let rollout = &self.execution.rollout;
-        if rollout.state.is_final() {
-            self.cluster = find(&mut transaction, &rollout.cluster).await?;
-            self.execution.settle(&mut self.cluster.ledger);
-            transaction.set_ledger(&rollout.cluster, &self.cluster.ledger).await?;
-        }
-        if !rollout.state.is_under_way() {
-            let action = if rollout.state.is_final() { "rollout.end" } else { "rollout.pause" };
-            let reason = rollout.reason.as_deref().and_then(|reason| reason.lines().next());
-            let detail =
-                reason.map_or(rollout.state.name().to_owned(), |reason| format!("{}: {reason}", rollout.state.name()));
-            tracing::info!(outcome = detail, "the rollout has stopped");
-            transaction
-                .audit(&AuditEvent::by_service(action, &rollout.id).on_cluster(&rollout.cluster).detail(detail))
-                .await?;
-        }
-        transaction.commit().await?;
-        for event in rollout.events.iter().skip(self.stored.rollout.events.len()) {
-            tracing::debug!(nodes = ?event.nodes, stage = ?event.stage, event.message);
-        }
-        self.stored = self.execution.clone();
-        Ok(())
-    }
-
-    /// Call this just before any act that the database cannot fence. A replica that was frozen knows that it has lost.
-    pub fn require_lead(&self) -> Result<()> {
-        self.leadership.is_held().then_some(()).ok_or_else(|| Error::conflict(OVERTAKEN, "another replica leads now"))
-    }
-}
 
 impl Engine {
     /// Drives rollouts while this replica leads, and looks for drift, until `stop` is cancelled.
@@ -141,8 +91,7 @@ impl Engine {
         let name = cluster.info.name.clone();
         let mut changes = self.registry.watch_cluster(&name);
         let reports = self.reports(&name).await?;
-        let (registry, leadership) = (self.registry.clone(), leadership.clone());
-        let mut run = Run { cluster, execution: stored.clone(), stored, registry, leadership };
+        let mut run = Run::new(cluster, stored, self.registry.clone(), leadership.clone());
 
         let mut pause = IDLE;
         if run.execution.rollout.state != RolloutState::Paused {
@@ -159,13 +108,15 @@ impl Engine {
             };
         }
         if run.execution.rollout.state.is_final() {
-            self.refresh_status(&run.cluster).await;
+            let settled = find(&mut self.registry.read().await?, &name).await?;
+            self.refresh_status(&settled).await;
             return Ok(false);
         }
         // Our own write is a signal too, so see whether anything else has changed.
         let deadline = Instant::now() + pause;
         while !pause.is_zero() && self.reports(&name).await? == reports {
-            let untouched = self.registry.read().await?.rollout_version(id).await? == Some(run.stored.rollout.version);
+            let untouched =
+                self.registry.read().await?.rollout_version(id).await? == Some(run.execution.rollout.version);
             if !untouched || timeout_at(deadline, changes.next()).await.is_err() {
                 break;
             }

@@ -1,15 +1,28 @@
 //! Puts the agents' reports and Kafka's own answers together into one observation.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use kafconf_admin::{Admin, Known, Security};
-use kafconf_planner::{Depth, Gap, Node, Observation, Plan, hazards};
-use kafconf_registry::{ClusterRecord, now};
+use kafconf_planner::{Depth, Gap, Node, Observation};
+use kafconf_registry::ClusterRecord;
+use parking_lot::Mutex;
 
 use crate::{Engine, Error, Result};
 
+/// A client for each cluster, by its uid.
+#[derive(Default)]
+pub(crate) struct Connections(Mutex<HashMap<String, Connection>>);
+
+impl Connections {
+    /// Closes the clients of every other cluster.
+    pub fn keep_only(&self, clusters: &[ClusterRecord]) {
+        self.0.lock().retain(|uid, _| clusters.iter().any(|cluster| cluster.info.uid == *uid));
+    }
+}
+
 /// A client, and the settings that it was made from.
-pub(super) struct Connection {
+struct Connection {
     bootstrap: Vec<String>,
     sealed_credentials: Option<Vec<u8>>,
     admin: Arc<Admin>,
@@ -68,18 +81,8 @@ impl Engine {
         Err(Error::ClusterUnreachable(format!("nothing answers on `{}`: {why}", cluster.info.name)))
     }
 
-    /// Measures what a shorter retention would delete. A plan is still of use without that, so a failure is a note.
-    pub(crate) async fn add_exposure(&self, cluster: &ClusterRecord, observation: &Observation, plan: &mut Plan) {
-        let cuts = hazards::retention_cuts(&plan.changes, observation);
-        let Some(admin) = self.admin(cluster).ok().filter(|_| !cuts.is_empty()) else { return };
-        match admin.exposure(observation, &cuts, now().as_millisecond()).await {
-            Ok(exposure) => hazards::add_exposure(&mut plan.risks, exposure),
-            Err(error) => plan.notes.push(format!("the records that would go could not be counted: {error}")),
-        }
-    }
-
     /// Remembers which Kafka cluster this is, so that no other can take its place unnoticed.
-    pub(super) async fn pin_cluster_id(&self, cluster: &ClusterRecord, id: Option<&str>) -> Result<()> {
+    pub(crate) async fn pin_cluster_id(&self, cluster: &ClusterRecord, id: Option<&str>) -> Result<()> {
         let Some(id) = id.filter(|_| cluster.kafka_cluster_id.is_none()) else { return Ok(()) };
         let mut transaction = self.registry.write().await?;
         transaction.pin_kafka_cluster_id(&cluster.info.name, id).await?;
@@ -87,9 +90,9 @@ impl Engine {
     }
 
     /// The cluster's client, which keeps its connections open between looks.
-    pub(super) fn admin(&self, cluster: &ClusterRecord) -> Result<Arc<Admin>> {
+    pub(crate) fn admin(&self, cluster: &ClusterRecord) -> Result<Arc<Admin>> {
         let (bootstrap, sealed_credentials) = (cluster.info.bootstrap.clone(), cluster.sealed_credentials.clone());
-        let mut connections = self.rollouts.connections.lock();
+        let mut connections = self.connections.0.lock();
         let is_current =
             |held: &&Connection| held.bootstrap == bootstrap && held.sealed_credentials == sealed_credentials;
         if let Some(held) = connections.get(&cluster.info.uid).filter(is_current) {

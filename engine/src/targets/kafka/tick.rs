@@ -8,7 +8,7 @@ use kafconf_planner::{Action, Execution, Next, Reply, Work};
 use kafconf_registry::now;
 use tokio::time::Instant;
 
-use super::Run;
+use crate::rollouts::run::Run;
 use crate::{Engine, Result};
 
 /// A look that took longer than this says too little about the present to act on.
@@ -17,7 +17,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 impl Engine {
-    pub(super) async fn tick_kafka(&self, run: &mut Run) -> Result<Duration> {
+    pub(crate) async fn tick_kafka(&self, run: &mut Run) -> Result<Duration> {
         let Execution { rollout, work: Work::Kafka(progress) } = &mut run.execution else { return Ok(LONGEST_PAUSE) };
         let began = Instant::now();
         let observation = self.observe(&run.cluster, progress.depth(rollout, now()), &[]).await?;
@@ -26,7 +26,7 @@ impl Engine {
             tracing::warn!(?look, "discarding a look at the cluster that took too long");
             return Ok(LONGEST_PAUSE);
         }
-        let next = progress.advance(rollout, &observation, now(), self.rollouts.patience);
+        let next = progress.advance(rollout, &observation, now(), self.patience);
         // Most waits are over in milliseconds, and the rest in many seconds. Looking takes at most half of the time.
         let last_event =
             rollout.steps.iter().filter_map(|step| step.started_at).chain(rollout.events.last().map(|e| e.at)).max();

@@ -14,10 +14,10 @@ use crate::{Engine, Error, Result, quote};
 
 /// A client for each cluster, by its uid, so that credentials are not fetched anew for every call.
 #[derive(Default)]
-pub(crate) struct Clients(Mutex<HashMap<String, Msk>>);
+pub(crate) struct MskClients(Mutex<HashMap<String, Msk>>);
 
 /// Refuses a target that can never work. One that is merely silent passes.
-pub(crate) async fn probe(target: &MskTarget) -> Result<()> {
+pub(crate) async fn try_target(target: &MskTarget) -> Result<()> {
     match Msk::connect(&parse(target)?).await.describe().await {
         Ok(_) | Err(MskError::Unavailable { .. }) => Ok(()),
         Err(MskError::Unusable(reason)) => Err(Error::BadRequest(reason)),
@@ -26,7 +26,7 @@ pub(crate) async fn probe(target: &MskTarget) -> Result<()> {
 }
 
 impl Engine {
-    pub(super) async fn msk(&self, cluster: &ClusterRecord) -> Result<Msk> {
+    pub(crate) async fn msk(&self, cluster: &ClusterRecord) -> Result<Msk> {
         let mut clients = self.msk_clients.0.lock().await;
         if let Some(client) = clients.get(&cluster.info.uid) {
             return Ok(client.clone());

@@ -10,7 +10,7 @@ use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::{Settings, settings};
 
 use super::observe::unreachable;
-use crate::rollout::Run;
+use crate::rollouts::run::Run;
 use crate::{Engine, Result};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -58,7 +58,7 @@ impl Engine {
         let conditions = Conditions {
             now: now(),
             bake: SignedDuration::from_secs(rollout.options.bake_seconds.into()),
-            patience: self.rollouts.patience.pause_after.try_into().unwrap_or(SignedDuration::MAX),
+            patience: self.patience.pause_after.try_into().unwrap_or(SignedDuration::MAX),
             revert_on_failure: rollout.options.on_failure == OnFailure::Rollback,
             aborting: rollout.aborting,
             unhealthy: brokers.as_ref().and_then(msk::unhealthy),

@@ -1,0 +1,9 @@
+//! Clusters: registering them, looking at them, and hearing from their agents.
+
+mod agents;
+pub(crate) mod local_fleet;
+pub(crate) mod msk_door;
+pub(crate) mod overview;
+mod register;
+pub(crate) mod stored;
+mod survey;

@@ -1,0 +1,32 @@
+//! The stored record of a cluster.
+
+use kafconf_openapi::{ClusterInfo, ClusterKind};
+use kafconf_planner::Ledger;
+use kafconf_registry::{ClusterRecord, Reader, now};
+
+use crate::{Error, Result};
+
+pub(crate) fn new_record(name: &str, kind: ClusterKind) -> ClusterRecord {
+    let info = ClusterInfo {
+        name: name.to_owned(),
+        uid: uuid::Uuid::new_v4().to_string(),
+        kind,
+        bootstrap: Vec::new(),
+        msk: None,
+        accepted_risks: Vec::new(),
+        created_at: now(),
+    };
+    ClusterRecord { info, sealed_credentials: None, kafka_cluster_id: None, ledger: Ledger::default() }
+}
+
+pub(crate) async fn find(reader: &mut Reader, name: &str) -> Result<ClusterRecord> {
+    reader.cluster(name).await?.ok_or_else(|| Error::UnknownCluster(name.to_owned()))
+}
+
+/// No rollout holds the cluster.
+pub(crate) async fn require_idle(reader: &mut Reader, name: &str) -> Result<()> {
+    match reader.unfinished_execution(name).await? {
+        Some(execution) => Err(Error::RolloutInProgress { cluster: name.to_owned(), id: execution.rollout.id }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,4 @@
+//! Configurations and their revisions.
+
+mod import;
+pub(crate) mod revisions;

@@ -1,0 +1,77 @@
+//! Whether a request may start a rollout now.
+
+use kafconf_planner::{Execution, RiskCode, Rollout, RolloutOptions};
+use kafconf_registry::{ClusterRecord, Reader};
+
+use super::propose::Requested;
+use crate::targets::{Planned, kinds};
+use crate::{Error, Result};
+
+/// A request for a rollout or a rollback, once its target is known.
+pub(super) struct StartRequest {
+    pub requested: Requested,
+    /// Where unsaved text is stored, and its description.
+    pub store_as: (String, Option<String>),
+    pub rollback: bool,
+    pub source: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub plan_id: Option<String>,
+    pub accept: Vec<RiskCode>,
+    pub options: RolloutOptions,
+}
+
+/// The rollout that this request repeats. Fails if another one holds the cluster.
+pub(super) async fn joinable(reader: &mut Reader, cluster: &str, start: &StartRequest) -> Result<Option<Rollout>> {
+    if let Some(key) = &start.idempotency_key
+        && let Some(rollout) = reader.rollout_by_key(cluster, key).await?
+    {
+        return Ok(Some(rollout));
+    }
+    match reader.unfinished_execution(cluster).await?.map(|execution| execution.rollout) {
+        Some(rollout)
+            if start.source.is_none()
+                || rollout.source != start.source
+                || rollout.target_hash != start.requested.hash() =>
+        {
+            Err(Error::RolloutInProgress { cluster: cluster.to_owned(), id: rollout.id })
+        }
+        rollout => Ok(rollout),
+    }
+}
+
+/// One Kafka cluster may be registered under several names, and still takes one rollout at a time.
+pub(super) async fn require_no_twin_at_work(
+    reader: &mut Reader,
+    cluster: &ClusterRecord,
+    kafka_cluster_id: &str,
+) -> Result<()> {
+    if !kinds::shares_rollout_lock(cluster) {
+        return Ok(());
+    }
+    let is_twin = |other: &ClusterRecord| {
+        kinds::shares_rollout_lock(other) && other.kafka_cluster_id.as_deref() == Some(kafka_cluster_id)
+    };
+    for twin in reader.clusters().await?.into_iter().filter(is_twin) {
+        if let Some(Execution { rollout, .. }) = reader.unfinished_execution(&twin.info.name).await? {
+            return Err(Error::RolloutInProgress { cluster: cluster.info.name.clone(), id: rollout.id });
+        }
+    }
+    Ok(())
+}
+
+/// Lets a plan through only if it is the one that the caller saw, can be applied, and has no risk left unaccepted.
+pub(super) fn admit(planned: Planned, start: &StartRequest) -> Result<Planned> {
+    let plan = &planned.plan;
+    let unaccepted: Vec<_> = plan.risks.iter().filter(|risk| !start.accept.contains(&risk.code)).cloned().collect();
+    if !plan.valid {
+        Err(Error::Invalid(planned.plan.findings))
+    } else if start.plan_id.as_ref().is_some_and(|id| *id != plan.plan_id) {
+        Err(Error::PlanStale)
+    } else if !plan.blockers.is_empty() {
+        Err(Error::Blocked(planned.plan.blockers))
+    } else if !unaccepted.is_empty() {
+        Err(Error::RisksNotAccepted(unaccepted))
+    } else {
+        Ok(planned)
+    }
+}

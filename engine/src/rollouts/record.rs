@@ -1,0 +1,64 @@
+//! The one way in which a rollout is stored.
+
+use kafconf_planner::{Execution, RiskCode, Rollout};
+use kafconf_registry::{AuditEvent, Transaction};
+
+use crate::clusters::stored::find;
+use crate::{Error, Result};
+
+/// The code of the error that says that the worker's version of a rollout is no longer the one that counts.
+pub(crate) const OVERTAKEN: &str = "rollout-overtaken";
+
+/// Why a rollout is stored.
+pub(crate) enum Transition {
+    /// A caller has started it, and this is their audit entry.
+    Started(AuditEvent),
+    /// A caller has paused, resumed or aborted it.
+    Commanded(AuditEvent),
+    /// The service has worked on it.
+    Progressed,
+}
+
+/// Writes the rollout, its audit entries and, at its end, the cluster's ledger, so that they commit together. Fails if
+/// somebody else has stored the rollout since it was read.
+pub(crate) async fn record(
+    transaction: &mut Transaction,
+    execution: &mut Execution,
+    transition: Transition,
+) -> Result<()> {
+    if matches!(transition, Transition::Started(_)) {
+        transaction.insert_execution(execution).await?;
+    } else if !transaction.update_execution(execution).await? {
+        return Err(Error::conflict(OVERTAKEN, "the rollout was changed meanwhile"));
+    }
+    let rollout = &execution.rollout;
+    if rollout.state.is_final() {
+        let mut ledger = find(transaction, &rollout.cluster).await?.ledger;
+        execution.settle(&mut ledger);
+        transaction.set_ledger(&rollout.cluster, &ledger).await?;
+    }
+    let entry = match transition {
+        Transition::Started(entry) | Transition::Commanded(entry) => entry,
+        Transition::Progressed if rollout.state.is_under_way() => return Ok(()),
+        Transition::Progressed => entry_for_stop(rollout),
+    };
+    Ok(transaction.audit(&entry).await?)
+}
+
+/// Accepted risks, for the audit log.
+pub(super) fn accepting(codes: &[RiskCode]) -> String {
+    let codes: Vec<_> = codes.iter().map(|code| code.code()).collect();
+    format!("accepting {}", if codes.is_empty() { "no risk".to_owned() } else { codes.join(", ") })
+}
+
+/// The audit entry of a rollout that has paused or ended by itself.
+fn entry_for_stop(rollout: &Rollout) -> AuditEvent {
+    let action = if rollout.state.is_final() { "rollout.end" } else { "rollout.pause" };
+    let state = rollout.state.name();
+    let detail = match rollout.reason.as_deref().and_then(|reason| reason.lines().next()) {
+        Some(reason) => format!("{state}: {reason}"),
+        None => state.to_owned(),
+    };
+    tracing::info!(outcome = detail, "the rollout has stopped");
+    AuditEvent::by_service(action, &rollout.id).on_cluster(&rollout.cluster).detail(detail)
+}

@@ -1,0 +1,7 @@
+//! Clusters that Kafka's admin protocol reaches, with or without agents.
+
+mod exposure;
+mod observe;
+mod tick;
+
+pub(crate) use self::observe::Connections;

@@ -1,0 +1,65 @@
+//! What each kind of cluster allows and needs.
+
+use kafconf_openapi::{ClusterKind, MskTarget};
+use kafconf_registry::ClusterRecord;
+
+use crate::{Error, Result};
+
+/// The kind of a cluster that is added with these options.
+pub(crate) fn of_new_cluster(fleet: bool, msk: Option<&MskTarget>) -> Result<ClusterKind> {
+    match (fleet, msk) {
+        (true, Some(_)) => Err(Error::bad_request("MSK runs no agents; give `fleet` or `msk`, not both")),
+        (true, None) => Ok(ClusterKind::Fleet),
+        (false, Some(_)) => Ok(ClusterKind::Msk),
+        (false, None) => Ok(ClusterKind::Kafka),
+    }
+}
+
+pub(crate) fn has_agents(cluster: &ClusterRecord) -> bool {
+    cluster.info.kind == ClusterKind::Fleet
+}
+
+pub(crate) fn require_agents(cluster: &ClusterRecord) -> Result<()> {
+    if has_agents(cluster) {
+        return Ok(());
+    }
+    let name = &cluster.info.name;
+    let message = format!("`{name}` was not added with --fleet, so it has no agents; see `kafconf cluster set --help`");
+    Err(Error::conflict("not-a-fleet", message))
+}
+
+/// Turns the cluster into a fleet.
+pub(crate) fn give_agents(cluster: &mut ClusterRecord) -> Result<()> {
+    if cluster.info.kind == ClusterKind::Msk {
+        return Err(Error::bad_request("MSK runs no agents, so this cluster cannot become a fleet"));
+    }
+    cluster.info.kind = ClusterKind::Fleet;
+    Ok(())
+}
+
+/// Agents and MSK's API tell where a cluster is. Any other needs an address.
+pub(crate) fn require_address(cluster: &ClusterRecord) -> Result<()> {
+    if cluster.info.kind == ClusterKind::Kafka && cluster.info.bootstrap.is_empty() {
+        return Err(Error::bad_request("say where the cluster is: give --bootstrap, --fleet or --msk-arn"));
+    }
+    Ok(())
+}
+
+/// Refuses an MSK target that can never work.
+pub(crate) async fn try_api(cluster: &ClusterRecord) -> Result<()> {
+    match &cluster.info.msk {
+        Some(target) => super::msk::try_target(target).await,
+        None => Ok(()),
+    }
+}
+
+/// Whether its rollouts must wait for those under other names of the same Kafka cluster. MSK keeps its own updates
+/// apart.
+pub(crate) fn shares_rollout_lock(cluster: &ClusterRecord) -> bool {
+    cluster.info.kind != ClusterKind::Msk
+}
+
+/// Whether applying a revision removes the overrides that hide it.
+pub(crate) fn removes_overrides(cluster: &ClusterRecord) -> bool {
+    cluster.info.kind != ClusterKind::Msk
+}

@@ -1,0 +1,12 @@
+//! The only place that asks what kind a cluster is: one that Kafka's admin protocol reaches, or one on MSK.
+
+mod dispatch;
+mod kafka;
+pub(crate) mod kinds;
+mod look;
+mod msk;
+
+pub(crate) use self::dispatch::Planned;
+pub(crate) use self::kafka::Connections;
+pub(crate) use self::look::ClusterLook;
+pub(crate) use self::msk::MskClients;

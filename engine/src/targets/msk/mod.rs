@@ -1,0 +1,7 @@
+//! Clusters on Amazon MSK.
+
+mod observe;
+mod push;
+
+pub(crate) use self::observe::MskClients;
+pub(super) use self::observe::try_target;

@@ -10,7 +10,7 @@ use kafconf_planner::{OnFailure, Plan, RiskCode, Rollout};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{self, FormatArg, Tone};
 use crate::plan::{Goal, Pace, Proposal};
-use crate::{service, view, watch};
+use crate::{risk_names, service, view, watch};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -40,7 +40,7 @@ struct Terms {
     #[arg(long, short = 'y')]
     yes: bool,
     /// Accept a risk that the plan names; repeat it, or separate several with commas
-    #[arg(long, value_name = "RISK", value_delimiter = ',')]
+    #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk_names::parse)]
     accept: Vec<RiskCode>,
     /// How long the first node must stay healthy before the others follow [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = seconds)]
@@ -63,7 +63,8 @@ pub async fn run(Args { goal, description, terms }: Args) -> Outcome {
         return Err(Failure::usage("standard input holds the properties, so it cannot hold your answer")
             .help("see the plan with `kafconf plan`, then apply with --yes"));
     }
-    let proposal = goal.propose(description, terms.bake, terms.format).await?;
+    let proposal = goal.propose(description, terms.bake, terms.format).await;
+    let proposal = proposal.map_err(|failure| risk_names::suspect(failure, &terms.accept))?;
     let accept = terms.agree(&goal.cluster, &proposal.plan, &proposal.text(&terms.accept, terms.verbose))?;
     let Proposal { client, request, plan, .. } = proposal;
     // The latest revision is the one that was shown, whatever has been stored since.
@@ -102,6 +103,7 @@ pub async fn rollback(RollbackArgs { cluster, pace, terms }: RollbackArgs) -> Ou
 impl Terms {
     /// Shows the plan and gets the user's consent. Gives the risks that are accepted.
     fn agree(&self, cluster: &str, plan: &Plan, text: &str) -> Result<Vec<RiskCode>, Failure> {
+        risk_names::check_against(plan, &self.accept)?;
         match (self.format.is_json(), self.yes) {
             (false, _) => output::line(text.trim_end()),
             (true, false) => output::note(text.trim_end()),
@@ -140,7 +142,7 @@ impl Terms {
         if !self.format.is_json() {
             output::line("");
         }
-        if self.no_wait && !rollout.state.is_final() {
+        if self.no_wait && rollout.finished_at.is_none() {
             let watch = Tone::Accent.paint(format_args!("kafconf rollout watch {}", rollout.id));
             self.format.print(&rollout, |rollout| format!("{}  Follow it: {watch}", view::rollout::title(rollout)));
             return Ok(Exit::Fine);

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Tone};
-use crate::{config, document, service, view};
+use crate::{config, document, risk_names, service, view};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -57,7 +57,7 @@ enum Command {
         /// The cluster
         name: String,
         /// A risk that updates through /msk may take; together these replace the list
-        #[arg(long, value_name = "RISK", value_delimiter = ',')]
+        #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk_names::parse)]
         accept: Vec<RiskCode>,
         #[command(flatten)]
         access: Access,
@@ -106,12 +106,13 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
         Command::Set { name, accept, access: Access { bootstrap, command_config, fleet } } => {
             let only_risks = bootstrap.is_empty() && command_config.is_none() && !fleet;
             let update = ClusterUpdate {
-                accept: (only_risks || !accept.is_empty()).then_some(accept),
+                accept: (only_risks || !accept.is_empty()).then(|| accept.clone()),
                 bootstrap: (!bootstrap.is_empty()).then_some(bootstrap),
                 credentials: command_config.as_deref().map(credentials).transpose()?,
                 fleet,
             };
-            format.print(&service::connect()?.update_cluster(&name, &update).await?, updated);
+            let cluster = service::connect()?.update_cluster(&name, &update).await;
+            format.print(&cluster.map_err(|error| risk_names::suspect(error.into(), &accept))?, updated);
         }
         Command::Import { name, config } => {
             let request = ImportRequest { configuration: config };

@@ -18,6 +18,7 @@ mod failure;
 mod log;
 mod output;
 mod plan;
+mod risk_names;
 mod rollout;
 mod serve;
 mod service;

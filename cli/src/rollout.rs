@@ -6,7 +6,7 @@ use kafconf_planner::{RiskCode, Rollout};
 
 use crate::failure::{Exit, Outcome};
 use crate::output::{FormatArg, Table, Tone};
-use crate::{service, view, watch};
+use crate::{risk_names, service, view, watch};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -38,7 +38,7 @@ enum Command {
         #[command(flatten)]
         id: Id,
         /// Accept a risk that came up after the rollout started
-        #[arg(long, value_name = "RISK", value_delimiter = ',')]
+        #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk_names::parse)]
         accept: Vec<RiskCode>,
     },
     /// End a rollout once its current node is finished; nothing is reverted
@@ -63,7 +63,10 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
         }
         Command::Watch(Id { id }) => return watch::until_settled(&client, client.rollout(&id).await?, format).await,
         Command::Pause(Id { id }) => format.print(&client.pause_rollout(&id).await?, steered),
-        Command::Resume { id: Id { id }, accept } => format.print(&client.resume_rollout(&id, accept).await?, steered),
+        Command::Resume { id: Id { id }, accept } => {
+            let resumed = client.resume_rollout(&id, accept.clone()).await;
+            format.print(&resumed.map_err(|error| risk_names::suspect(error.into(), &accept))?, steered);
+        }
         Command::Abort(Id { id }) => format.print(&client.abort_rollout(&id).await?, steered),
     }
     Ok(Exit::Fine)

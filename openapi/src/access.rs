@@ -4,47 +4,31 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use kafconf_validator::vocabulary;
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-/// What a token may do. Viewers read, validate and plan; editors also store; operators also roll out; admins also
-/// manage clusters and tokens. An agent speaks for one node and can do nothing else.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    Agent,
-    Viewer,
-    Editor,
-    Operator,
-    Admin,
+vocabulary! {
+    /// What a token may do. Viewers read, validate and plan; editors also store; operators also roll out; admins also
+    /// manage clusters and tokens. An agent speaks for one node and can do nothing else.
+    pub enum Role in "snake_case" or Unrecognized {
+        Agent,
+        Viewer,
+        Editor,
+        Operator,
+        Admin,
+    }
 }
 
 impl Role {
-    pub const ALL: [Self; 5] = [Self::Agent, Self::Viewer, Self::Editor, Self::Operator, Self::Admin];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Agent => "agent",
-            Self::Viewer => "viewer",
-            Self::Editor => "editor",
-            Self::Operator => "operator",
-            Self::Admin => "admin",
-        }
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
+    pub const ALL: [Self; 5] = Self::KNOWN;
 }
 
 impl FromStr for Role {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let role = Self::ALL.into_iter().find(|role| role.as_str() == text);
-        role.ok_or_else(|| "a role is viewer, editor, operator or admin".to_owned())
+        Self::from_word(text).ok_or_else(|| "a role is viewer, editor, operator or admin".to_owned())
     }
 }
 
@@ -100,11 +84,22 @@ pub struct Token {
     pub role: Role,
     /// The only clusters that it may see and touch. Empty: all of them.
     pub clusters: Vec<String>,
+    #[serde(default, deserialize_with = "agent_in_reply")]
     pub agent: Option<AgentNode>,
     pub access_key_id: Option<String>,
     pub created_by: String,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
+}
+
+/// A request's [`AgentNode`] may have no other field. A reply's may.
+fn agent_in_reply<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<AgentNode>, D::Error> {
+    #[derive(Deserialize)]
+    struct Known {
+        cluster: String,
+        node: i32,
+    }
+    Ok(Option::deserialize(deserializer)?.map(|Known { cluster, node }| AgentNode { cluster, node }))
 }
 
 /// A new token with its secrets, which are never shown again.

@@ -1,6 +1,7 @@
 //! The record of who did what.
 
 use jiff::Timestamp;
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -22,19 +23,10 @@ pub struct AuditEntry {
     pub request_id: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Done,
-    Refused,
-}
-
-impl Outcome {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Done => "done",
-            Self::Refused => "refused",
-        }
+vocabulary! {
+    pub enum Outcome in "snake_case" or Unrecognized {
+        Done,
+        Refused,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::error::Error as _;
 use std::time::Duration;
 
+use kafconf_validator::vocabulary::tolerantly;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::HeaderValue;
 use reqwest::{Method, RequestBuilder, Response, Url};
@@ -172,7 +173,8 @@ impl Client {
     async fn body<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
         let status = response.status().as_u16();
         let bytes = response.bytes().await.map_err(|error| self.unreachable(&error))?;
-        serde_json::from_slice(&bytes).map_err(|error| ClientError::Unexpected {
+        // The service may be newer than this client.
+        tolerantly(|| serde_json::from_slice(&bytes)).map_err(|error| ClientError::Unexpected {
             url: self.url.clone(),
             status,
             cause: error.to_string(),

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use kafconf_planner::{ClusterStatus, Import, RecordLife, RevisionRef, RiskCode};
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,23 +11,13 @@ use crate::{Secret, StoredRevision};
 /// The name of the bundled fleet.
 pub const LOCAL_CLUSTER: &str = "local";
 
-/// How a cluster is reached. `fleet`: each node has an agent. `kafka`: by the admin protocol alone, so only live
-/// changes. `msk`: through Amazon's API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ClusterKind {
-    Fleet,
-    Kafka,
-    Msk,
-}
-
-impl ClusterKind {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Fleet => "fleet",
-            Self::Kafka => "kafka",
-            Self::Msk => "msk",
-        }
+vocabulary! {
+    /// How a cluster is reached. `fleet`: each node has an agent. `kafka`: by the admin protocol alone, so only live
+    /// changes. `msk`: through Amazon's API.
+    pub enum ClusterKind in "snake_case" or Unrecognized {
+        Fleet,
+        Kafka,
+        Msk,
     }
 }
 

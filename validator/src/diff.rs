@@ -24,17 +24,18 @@ pub struct Difference {
     pub method: Effect,
 }
 
-words! {
+vocabulary! {
     /// How a change takes effect.
-    Effect, "an effect" {
+    pub enum Effect in "kebab-case" or Unrecognized {
         /// On running nodes.
-        Live = "live",
+        Live,
         /// When each node restarts.
-        Restart = "restart",
+        Restart,
         /// Not at all: the release lacks the key.
-        None = "none",
+        None,
     }
 }
+parsed_as!(Effect, "an effect");
 
 impl Effect {
     pub(crate) fn of(release: Release, key: &str) -> Self {

@@ -28,6 +28,7 @@ pub fn draw(file: &str, bytes: &[u8], findings: &[Finding], color: bool) -> Stri
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
             Severity::Note => Level::NOTE,
+            Severity::Unrecognized(word) => Level::WARNING.with_name(word.as_str()),
         };
         let mut group = Group::with_title(level.primary_title(&finding.message).id(&finding.rule));
         group = match excerpt(&source, &secrets, finding) {

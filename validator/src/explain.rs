@@ -102,7 +102,7 @@ impl KeyExplanation {
             (Effect::None, _) => format!("no effect: Kafka {} does not have this key", self.kafka_version),
             (Effect::Restart, _) => "needs a restart".to_owned(),
             (Effect::Live, Update::PerBroker) => "live, broker by broker".to_owned(),
-            (Effect::Live, _) => "live".to_owned(),
+            (effect, _) => effect.to_string(),
         };
         let mut facts = vec![("type", self.kind.to_string()), ("default", default), ("change", change)];
         facts.extend(self.platforms.iter().map(|on| (on.platform.as_str(), on.describe(self.key))));

@@ -4,6 +4,8 @@
 //! [`catalog`]s that are generated from Kafka itself, [`msk`]'s list above them, and the hand-written [`rules`].
 
 #[macro_use]
+pub mod vocabulary;
+#[macro_use]
 mod words;
 
 mod address;

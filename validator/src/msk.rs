@@ -118,7 +118,7 @@ pub fn keys(platform: Platform) -> impl Iterator<Item = &'static str> + Clone {
     let (both, own) = match platform {
         Platform::Msk => (BOTH, STANDARD_ONLY),
         Platform::MskExpress => (BOTH, EXPRESS_ONLY),
-        Platform::Kafka => Default::default(),
+        Platform::Kafka | Platform::Unrecognized(_) => Default::default(),
     };
     both.iter().chain(own).copied()
 }

@@ -16,7 +16,7 @@ use crate::{Finding, KafkaVersion, MAX_ENTRIES, Options, Platform, Release, Sett
 pub fn schema(platform: Platform, kafka_version: &KafkaVersion) -> Value {
     let release = catalog::nearest(kafka_version.release());
     let mut names: Vec<&str> = match platform {
-        Platform::Kafka => catalog::keys(release).map(|key| key.name).collect(),
+        Platform::Kafka | Platform::Unrecognized(_) => catalog::keys(release).map(|key| key.name).collect(),
         // Standard only warns about the keys that are documented for Express alone.
         Platform::Msk => msk::keys(platform).chain(msk::keys(Platform::MskExpress)).collect(),
         Platform::MskExpress => msk::keys(platform).collect(),

@@ -8,7 +8,7 @@ use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::finding::quote;
-use crate::{Mode, ParseError, Platform, msk};
+use crate::{Mode, ParseError, Platform, msk, vocabulary};
 
 /// The Kafka version of the bundled fleet.
 pub const BUNDLED_KAFKA: &str = "4.2.2";
@@ -95,7 +95,10 @@ impl FromStr for KafkaVersion {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let number = |part: &str| part.parse::<u16>().ok().filter(|_| !part.starts_with('+'));
-        let known = |part: &&str| number(part).is_some() || ["x", "kraft", "tiered", "link"].contains(part);
+        // A newer service may know suffixes that MSK has added since.
+        let known = |part: &&str| {
+            number(part).is_some() || ["x", "kraft", "tiered", "link"].contains(part) || vocabulary::is_tolerant()
+        };
         let parts: Vec<&str> = text.splitn(6, ['.', '-']).collect();
         if let [major, minor, rest @ ..] = &parts[..]
             && let (Some(major), Some(minor)) = (number(major), number(minor))

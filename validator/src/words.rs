@@ -1,44 +1,24 @@
-//! The small closed vocabularies, each spelled the same on the command line and on the wire.
+//! The small vocabularies, each spelled the same on the command line and on the wire.
 
 /// A word or version that could not be read. The message says what is expected.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ParseError(pub(crate) String);
 
-macro_rules! words {
-    ($(#[$meta:meta])* $name:ident, $what:literal { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-        #[serde(rename_all = "kebab-case")]
-        pub enum $name {
-            $($(#[$doc])* $variant,)*
-        }
-
+/// Gives an enum of [`vocabulary!`] its `ALL`, and a `FromStr` whose error calls it `$what` and lists its words.
+macro_rules! parsed_as {
+    ($name:ident, $what:literal) => {
         impl $name {
             /// Every value.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The word for this value.
-            pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
+            pub const ALL: &[Self] = &Self::KNOWN;
         }
 
         impl std::str::FromStr for $name {
             type Err = $crate::ParseError;
 
             fn from_str(word: &str) -> Result<Self, Self::Err> {
-                Self::ALL.iter().copied().find(|value| value.as_str() == word).ok_or_else(|| {
-                    let words = [$($word),*].join(", ");
+                Self::from_word(word).ok_or_else(|| {
+                    let words = Self::KNOWN.map(Self::as_str).join(", ");
                     $crate::ParseError(format!("{} is not {}; use one of {words}", $crate::finding::quote(word), $what))
                 })
             }
@@ -46,50 +26,54 @@ macro_rules! words {
     };
 }
 
-words! {
+vocabulary! {
     /// Whose rules apply.
     #[derive(Default)]
-    Platform, "a platform" {
+    pub enum Platform in "kebab-case" or Unrecognized {
         /// Amazon MSK with Standard brokers: its key list and bounds, on top of Kafka's rules.
         #[default]
-        Msk = "msk",
+        Msk,
         /// Amazon MSK with Express brokers.
-        MskExpress = "msk-express",
+        MskExpress,
         /// Every Apache Kafka key, with Kafka's own bounds.
-        Kafka = "kafka",
+        Kafka,
     }
 }
+parsed_as!(Platform, "a platform");
 
-words! {
+vocabulary! {
     /// What a document describes.
     #[derive(Default)]
-    Scope, "a scope" {
+    pub enum Scope in "kebab-case" {
         /// Settings for a whole cluster. An absent key is unknown.
         #[default]
-        Shared = "shared",
+        Shared,
         /// One node's complete `server.properties`. An absent key has Kafka's default.
-        Node = "node",
+        Node,
     }
 }
+parsed_as!(Scope, "a scope");
 
-words! {
+vocabulary! {
     /// Where a cluster keeps its metadata.
-    Mode, "a mode" {
+    pub enum Mode in "kebab-case" or Unrecognized {
         /// In a quorum of Kafka controllers.
-        Kraft = "kraft",
+        Kraft,
         /// In ZooKeeper, which Kafka 4.0 dropped.
-        Zookeeper = "zookeeper",
+        Zookeeper,
     }
 }
+parsed_as!(Mode, "a mode");
 
-words! {
+vocabulary! {
     /// How much a finding matters. Only errors block.
-    Severity, "a severity" {
+    pub enum Severity in "kebab-case" or Unrecognized {
         /// The node would not start or not serve, the platform forbids it, or the file cannot mean what it says.
-        Error = "error",
+        Error,
         /// It runs, but loses data or availability, or has no effect.
-        Warning = "warning",
+        Warning,
         /// Worth knowing.
-        Note = "note",
+        Note,
     }
 }
+parsed_as!(Severity, "a severity");

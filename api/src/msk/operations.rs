@@ -123,7 +123,7 @@ async fn operation_json(call: &Call, cluster: &ClusterInfo, rollout: &Rollout, v
 
 fn step_json(step: &Step) -> Value {
     let status = match step.state {
-        StepState::Pending => "PENDING",
+        StepState::Pending | StepState::Unrecognized(_) => "PENDING",
         StepState::Running => "IN_PROGRESS",
         StepState::Done => "SUCCEEDED",
         StepState::Failed => "FAILED",

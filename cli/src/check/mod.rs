@@ -125,7 +125,7 @@ impl Args {
             compare(&mut files);
         }
         let fails = |finding: &Finding| match finding.severity {
-            Severity::Error => true,
+            Severity::Error | Severity::Unrecognized(_) => true,
             Severity::Warning => self.deny_warnings,
             Severity::Note => false,
         };

@@ -64,6 +64,7 @@ pub fn release(status: &ClusterStatus) -> Option<String> {
         _ if version.ends_with(".kraft") => "",
         Some(Mode::Kraft) => ", KRaft",
         Some(Mode::Zookeeper) => ", ZooKeeper",
+        Some(Mode::Unrecognized(mode)) => return Some(format!("{version}, {mode}")),
         None => "",
     };
     Some(version + mode)
@@ -82,13 +83,7 @@ pub fn roles(node: &NodeStatus) -> String {
 
 /// What a node's agent says of Kafka's process.
 pub fn process(node: &NodeStatus) -> &'static str {
-    match node.process {
-        Some(Process::Running) => "running",
-        Some(Process::Stopping) => "stopping",
-        Some(Process::Starting) => "starting",
-        Some(Process::Stopped) => "stopped",
-        None => "no agent",
-    }
+    node.process.map_or("no agent", Process::as_str)
 }
 
 /// How many failures the quorum can take.

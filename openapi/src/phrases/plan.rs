@@ -9,16 +9,15 @@ use super::{Mood, NAMED, count, list, nodes};
 
 /// "5 changes: 3 live, 2 by restart. 3 restarts, 1 risk."
 pub fn plan_summary(plan: &Plan) -> String {
-    let methods = [
-        (Method::Live, "live"),
-        (Method::Restart, "by restart"),
-        (Method::Managed, "left to MSK"),
-        (Method::None, "without effect"),
-        (Method::Unsupported, "unsupported"),
-    ];
-    let by_method = methods.into_iter().filter_map(|(method, words)| {
-        let changes = plan.changes.iter().filter(|change| change.method == method).count();
-        (changes > 0).then(|| format!("{changes} {words}"))
+    let methods: BTreeSet<_> = plan.changes.iter().map(|change| change.method).collect();
+    let by_method = methods.into_iter().map(|method| {
+        let words = match method {
+            Method::Restart => "by restart",
+            Method::Managed => "left to MSK",
+            Method::None => "without effect",
+            _ => method.as_str(),
+        };
+        format!("{} {words}", plan.changes.iter().filter(|change| change.method == method).count())
     });
     let changes = match plan.changes.len() {
         0 => "No changes".to_owned(),
@@ -40,7 +39,7 @@ pub fn plan_notes(plan: &Plan) -> Vec<String> {
 pub fn severity_mood(severity: Severity) -> Mood {
     match severity {
         Severity::Error => Mood::Bad,
-        Severity::Warning => Mood::Warn,
+        Severity::Warning | Severity::Unrecognized(_) => Mood::Warn,
         Severity::Note => Mood::Busy,
     }
 }
@@ -51,13 +50,14 @@ pub fn method_of(effect: Effect) -> Method {
         Effect::Live => Method::Live,
         Effect::Restart => Method::Restart,
         Effect::None => Method::None,
+        Effect::Unrecognized(word) => Method::Unrecognized(word),
     }
 }
 
 pub fn method_mood(method: Method) -> Mood {
     match method {
         Method::Live => Mood::Good,
-        Method::Restart | Method::Managed => Mood::Warn,
+        Method::Restart | Method::Managed | Method::Unrecognized(_) => Mood::Warn,
         Method::None => Mood::Quiet,
         Method::Unsupported => Mood::Bad,
     }

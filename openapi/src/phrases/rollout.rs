@@ -54,6 +54,7 @@ pub fn step_state(state: StepState) -> (Mood, &'static str) {
         StepState::Done => (Mood::Good, "done"),
         StepState::Failed => (Mood::Bad, "failed"),
         StepState::Skipped => (Mood::Quiet, "skipped"),
+        StepState::Unrecognized(state) => (Mood::Warn, state.as_str()),
     }
 }
 

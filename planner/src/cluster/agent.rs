@@ -1,6 +1,7 @@
 //! What a node's agent reports, and what a rollout asks of it.
 
 use kafconf_validator::Settings;
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -23,19 +24,20 @@ pub struct AgentReport {
     pub error: Option<String>,
 }
 
-/// Whether Kafka's process runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Process {
-    /// It runs, which does not mean that it serves.
-    Running,
-    /// The agent has taken on a restart and the old process has not ended yet.
-    Stopping,
-    /// The old process has ended and the agent is starting the new one.
-    Starting,
-    /// It does not run, and the agent is not about to start it.
-    #[default]
-    Stopped,
+vocabulary! {
+    /// Whether Kafka's process runs.
+    #[derive(Default)]
+    pub enum Process in "snake_case" or Unrecognized {
+        /// It runs, which does not mean that it serves.
+        Running,
+        /// The agent has taken on a restart and the old process has not ended yet.
+        Stopping,
+        /// The old process has ended and the agent is starting the new one.
+        Starting,
+        /// It does not run, and the agent is not about to start it.
+        #[default]
+        Stopped,
+    }
 }
 
 /// What a rollout wants of one node's agent.

@@ -1,5 +1,6 @@
 //! One setting that a plan changes.
 
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -31,19 +32,18 @@ pub struct Change {
     pub notes: Vec<String>,
 }
 
-/// How a change reaches the nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = ChangeMethod)]
-pub enum Method {
-    Live,
-    Restart,
-    /// MSK decides.
-    Managed,
-    /// The key has no effect on this cluster.
-    None,
-    /// This cluster cannot take the change, which is a blocker.
-    Unsupported,
+vocabulary! {
+    /// How a change reaches the nodes.
+    pub enum Method as ChangeMethod in "snake_case" or Unrecognized {
+        Live,
+        Restart,
+        /// MSK decides.
+        Managed,
+        /// The key has no effect on this cluster.
+        None,
+        /// This cluster cannot take the change, which is a blocker.
+        Unsupported,
+    }
 }
 
 /// A dynamic setting.
@@ -79,13 +79,8 @@ impl Change {
 }
 
 impl Method {
+    /// What people call it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Live => "live",
-            Self::Restart => "restart",
-            Self::Managed => "managed",
-            Self::None => "no effect",
-            Self::Unsupported => "unsupported",
-        }
+        if self == Self::None { "no effect" } else { self.as_str() }
     }
 }

@@ -8,6 +8,8 @@ mod signal;
 mod step;
 mod target;
 
+use std::collections::BTreeSet;
+
 use kafconf_validator::Finding;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -61,6 +63,7 @@ impl Plan {
 
     /// The codes of its risks, sorted, each once.
     pub fn risk_codes(&self) -> Vec<RiskCode> {
-        RiskCode::ALL.into_iter().filter(|code| self.risks.iter().any(|risk| risk.code == *code)).collect()
+        let codes: BTreeSet<_> = self.risks.iter().map(|risk| risk.code).collect();
+        codes.into_iter().collect()
     }
 }

@@ -1,33 +1,34 @@
 //! The signals by which a rollout is judged, as plans and rollouts show them.
 
 use jiff::Timestamp;
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::NodeId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SignalKind {
-    /// A new client connects and signs in.
-    Connection,
-    /// Followers keep up, partitions have leaders, and no node is fenced or has lost a log directory.
-    Replication,
-    /// Partitions that grew steadily, and groups that committed steadily, go on.
-    Traffic,
-    /// kafconf's own client writes, reads, joins a group and commits.
-    Probe,
-    /// An HTTP endpoint, or a Prometheus query.
-    Monitor,
+vocabulary! {
+    pub enum SignalKind in "snake_case" or Unrecognized {
+        /// A new client connects and signs in.
+        Connection,
+        /// Followers keep up, partitions have leaders, and no node is fenced or has lost a log directory.
+        Replication,
+        /// Partitions that grew steadily, and groups that committed steadily, go on.
+        Traffic,
+        /// kafconf's own client writes, reads, joins a group and commits.
+        Probe,
+        /// An HTTP endpoint, or a Prometheus query.
+        Monitor,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SignalState {
-    Well,
-    Harmed,
-    /// There is no data, which is neither good news nor proof of harm.
-    Unknown,
+vocabulary! {
+    pub enum SignalState in "snake_case" or Unrecognized {
+        Well,
+        Harmed,
+        /// There is no data, which is neither good news nor proof of harm.
+        Unknown,
+    }
 }
 
 /// What one signal would see of a plan's rollout, and what it would not.
@@ -64,12 +65,6 @@ pub struct SignalStatus {
 impl SignalKind {
     /// What people call it.
     pub fn title(self) -> &'static str {
-        match self {
-            Self::Connection => "fresh connection",
-            Self::Replication => "replication",
-            Self::Traffic => "traffic",
-            Self::Probe => "probe",
-            Self::Monitor => "monitor",
-        }
+        if self == Self::Connection { "fresh connection" } else { self.as_str() }
     }
 }

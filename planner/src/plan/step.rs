@@ -1,6 +1,7 @@
 //! The steps that a plan lists and a rollout works through.
 
 use jiff::Timestamp;
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -24,51 +25,51 @@ pub struct Step {
     pub finished_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum StepKind {
-    /// Ask a broker whether it would take the edits.
-    Check,
-    /// Have the agents put the edits in the nodes' files.
-    Write,
-    /// Set or delete overrides, and read them back.
-    Alter,
-    /// Put the edits in one node's file and restart it, once that is safe.
-    Restart,
-    /// Watch that the cluster stays healthy.
-    Bake,
-    /// Read every value back from every node.
-    Verify,
-    /// Have MSK apply a configuration.
-    Update,
+vocabulary! {
+    pub enum StepKind in "snake_case" {
+        /// Ask a broker whether it would take the edits.
+        Check,
+        /// Have the agents put the edits in the nodes' files.
+        Write,
+        /// Set or delete overrides, and read them back.
+        Alter,
+        /// Put the edits in one node's file and restart it, once that is safe.
+        Restart,
+        /// Watch that the cluster stays healthy.
+        Bake,
+        /// Read every value back from every node.
+        Verify,
+        /// Have MSK apply a configuration.
+        Update,
+    }
 }
 
-/// The part of a rollout that a step belongs to, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    /// Bring back the nodes that are down.
-    Repair,
-    /// Protect retention on old brokers, and lower `min.insync.replicas`.
-    Prepare,
-    /// Live changes that can be undone.
-    Live,
-    /// Restarts for changes that can be undone.
-    Restart,
-    /// Raise `min.insync.replicas`, and make the changes that cannot be undone.
-    Commit,
-    Verify,
+vocabulary! {
+    /// The part of a rollout that a step belongs to, in order.
+    pub enum Phase in "snake_case" or Unrecognized {
+        /// Bring back the nodes that are down.
+        Repair,
+        /// Protect retention on old brokers, and lower `min.insync.replicas`.
+        Prepare,
+        /// Live changes that can be undone.
+        Live,
+        /// Restarts for changes that can be undone.
+        Restart,
+        /// Raise `min.insync.replicas`, and make the changes that cannot be undone.
+        Commit,
+        Verify,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum StepState {
-    Pending,
-    Running,
-    Done,
-    Failed,
-    /// The rollout ended or changed course before it.
-    Skipped,
+vocabulary! {
+    pub enum StepState in "snake_case" or Unrecognized {
+        Pending,
+        Running,
+        Done,
+        Failed,
+        /// The rollout ended or changed course before it.
+        Skipped,
+    }
 }
 
 /// One key set or removed in one place.

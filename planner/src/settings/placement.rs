@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::NodeId;
 
-/// Where a node's value comes from, strongest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Layer {
-    BrokerOverride,
-    ClusterOverride,
-    File,
-    Default,
+vocabulary! {
+    /// Where a node's value comes from, strongest first.
+    pub enum Layer in "snake_case" or Unrecognized {
+        BrokerOverride,
+        ClusterOverride,
+        File,
+        Default,
+    }
 }
 
 impl Layer {
@@ -22,8 +22,7 @@ impl Layer {
         match self {
             Self::BrokerOverride => "broker override",
             Self::ClusterOverride => "cluster override",
-            Self::File => "file",
-            Self::Default => "default",
+            _ => self.as_str(),
         }
     }
 }

@@ -36,37 +36,39 @@ pub struct Key {
     releases: u64,
 }
 
-words! {
+vocabulary! {
     /// The type of a key's value.
-    Kind, "a type" {
-        Boolean = "boolean",
+    pub enum Kind in "kebab-case" {
+        Boolean,
         /// A 16-bit whole number.
-        Short = "short",
+        Short,
         /// A 32-bit whole number.
-        Int = "int",
+        Int,
         /// A 64-bit whole number.
-        Long = "long",
-        Double = "double",
-        String = "string",
+        Long,
+        Double,
+        String,
         /// Items with commas between them.
-        List = "list",
+        List,
         /// The name of a Java class.
-        Class = "class",
-        Password = "password",
+        Class,
+        Password,
     }
 }
+parsed_as!(Kind, "a type");
 
-words! {
+vocabulary! {
     /// How a key can be changed.
-    Update, "an update mode" {
+    pub enum Update in "kebab-case" {
         /// Only by a restart.
-        ReadOnly = "read-only",
+        ReadOnly,
         /// Live, on one broker at a time.
-        PerBroker = "per-broker",
+        PerBroker,
         /// Live, on one broker or as the default of all.
-        ClusterWide = "cluster-wide",
+        ClusterWide,
     }
 }
+parsed_as!(Update, "an update mode");
 
 impl Key {
     /// A key that a part of Kafka reads for itself, so that no catalog has it.

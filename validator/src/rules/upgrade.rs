@@ -36,7 +36,7 @@ pub(crate) fn compare(here: &Config, found_here: &[Draft], there: &Config, found
             let rule = match draft.severity {
                 Severity::Error => &UPGRADE_REFUSED,
                 Severity::Warning if draft.rule == NO_EFFECT.name => &UPGRADE_REMOVED,
-                Severity::Warning | Severity::Note => &UPGRADE_CHANGED,
+                _ => &UPGRADE_CHANGED,
             };
             let message = format!("after an upgrade to {version}: {}", draft.message);
             Draft { rule: rule.name, message, edits: Vec::new(), ..draft }

@@ -44,6 +44,7 @@ pub struct Engine {
     statuses: Arc<Mutex<HashMap<String, ClusterStatus>>>,
     connections: Arc<targets::Connections>,
     msk_clients: Arc<targets::MskClients>,
+    rounds: targets::Rounds,
     sign_in_codes: access::sessions::SignInCodes,
 }
 
@@ -58,6 +59,7 @@ impl Engine {
             statuses: Arc::default(),
             connections: Arc::default(),
             msk_clients: Arc::default(),
+            rounds: Default::default(),
             sign_in_codes: Default::default(),
         }
     }

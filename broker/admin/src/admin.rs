@@ -1,16 +1,18 @@
 //! The client, and what it remembers of a cluster between calls.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::try_join_all;
 use futures_util::stream::FuturesUnordered;
-use kafconf_planner::{Access, NodeId};
+use kafconf_planner::{Access, NodeId, PartitionId, Reading};
 use kafconf_validator::Mode;
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse};
 use kafka_protocol::protocol::StrBytes;
 use parking_lot::{Mutex, MutexGuard};
+use tokio::time::Instant;
 
 use crate::address::Address;
 use crate::pool::Pool;
@@ -25,6 +27,11 @@ pub struct Admin {
     pub(crate) pool: Pool,
     /// For controllers whose listener has no security, whatever the brokers' has.
     pub(crate) plain_pool: Pool,
+    /// The probe's own, so that its waits and its large requests cost no connection that an undo would need.
+    pub(crate) probe_pool: Pool,
+    /// When the probe's last round began.
+    pub(crate) last_probed: tokio::sync::Mutex<Option<Instant>>,
+    pub(crate) security: Arc<Security>,
     pub(crate) access: Access,
     /// How long a node has to show itself alive.
     pub(crate) probe: Duration,
@@ -43,6 +50,12 @@ pub(crate) struct Memory {
     pub unheard_voters: Vec<NodeId>,
     /// The broker that last described the quorum.
     pub quorum_source: Option<Address>,
+    /// What Kafka last said was being reassigned.
+    pub reassignments: BTreeMap<PartitionId, Vec<NodeId>>,
+    /// The largest Fetch that a follower sends to each broker, in bytes, as of the last look at partitions.
+    pub fetch_sizes: BTreeMap<NodeId, usize>,
+    /// The last fresh connection to each broker.
+    pub fresh_connections: BTreeMap<NodeId, Reading>,
 }
 
 impl Admin {
@@ -52,10 +65,14 @@ impl Admin {
         let access = security.access();
         // A handshake and a sign-in take several round trips more.
         let probe = Duration::from_secs(if access == Access::default() { 2 } else { 4 });
+        let security = Arc::new(security);
         Ok(Self {
             bootstrap: lists.concat(),
-            pool: Pool::new(security),
-            plain_pool: Pool::new(Security::default()),
+            pool: Pool::new(security.clone()),
+            plain_pool: Pool::new(Arc::default()),
+            probe_pool: Pool::new(security.clone()),
+            last_probed: Default::default(),
+            security,
             access,
             probe,
             memory: Mutex::default(),

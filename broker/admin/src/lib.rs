@@ -10,15 +10,19 @@ mod alter;
 mod connection;
 mod error;
 mod exposure;
+mod fresh;
 mod known;
 mod observe;
+mod offsets;
 mod pool;
+mod probe;
 mod security;
 mod wire;
 
 pub use admin::Admin;
 pub use error::Error;
 pub use known::Known;
+pub use probe::{PROBE_NAME, ProbeTarget, is_probe_group};
 pub use security::{PropertiesError, Security, inline_stores};
 
 /// How many seeds a fuzz test tries. Set `KAFCONF_FUZZ_ROUNDS` for a longer run.

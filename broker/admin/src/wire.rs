@@ -13,10 +13,13 @@ pub(crate) const MAX_FRAME: usize = 128 << 20;
 /// The longest list or string that we accept inside a reply.
 const MAX_LENGTH: usize = 1 << 21;
 
+/// Later versions of Fetch and Produce know a topic only by its id.
+const LAST_WITH_TOPIC_NAMES: i16 = 12;
+
 /// A request that we send. kafka-protocol has such a trait only together with its server side.
-pub(crate) trait Request: Message + Encodable + HeaderVersion + Sync {
+pub(crate) trait Request: Message + Encodable + HeaderVersion + Clone + Send + Sync + 'static {
     const KEY: ApiKey;
-    type Response: Decodable + HeaderVersion + Send;
+    type Response: Decodable + HeaderVersion + Send + 'static;
 }
 
 macro_rules! requests {
@@ -30,17 +33,26 @@ macro_rules! requests {
 
 requests! {
     ApiVersions: ApiVersionsRequest => ApiVersionsResponse,
+    CreateTopics: CreateTopicsRequest => CreateTopicsResponse,
+    DeleteTopics: DeleteTopicsRequest => DeleteTopicsResponse,
     DescribeConfigs: DescribeConfigsRequest => DescribeConfigsResponse,
     DescribeLogDirs: DescribeLogDirsRequest => DescribeLogDirsResponse,
     DescribeQuorum: DescribeQuorumRequest => DescribeQuorumResponse,
     ElectLeaders: ElectLeadersRequest => ElectLeadersResponse,
+    Fetch: FetchRequest => FetchResponse,
+    FindCoordinator: FindCoordinatorRequest => FindCoordinatorResponse,
     IncrementalAlterConfigs: IncrementalAlterConfigsRequest => IncrementalAlterConfigsResponse,
+    JoinGroup: JoinGroupRequest => JoinGroupResponse,
     ListGroups: ListGroupsRequest => ListGroupsResponse,
     ListOffsets: ListOffsetsRequest => ListOffsetsResponse,
+    ListPartitionReassignments: ListPartitionReassignmentsRequest => ListPartitionReassignmentsResponse,
     Metadata: MetadataRequest => MetadataResponse,
+    OffsetCommit: OffsetCommitRequest => OffsetCommitResponse,
     OffsetFetch: OffsetFetchRequest => OffsetFetchResponse,
+    Produce: ProduceRequest => ProduceResponse,
     SaslAuthenticate: SaslAuthenticateRequest => SaslAuthenticateResponse,
     SaslHandshake: SaslHandshakeRequest => SaslHandshakeResponse,
+    SyncGroup: SyncGroupRequest => SyncGroupResponse,
 }
 
 /// A request as it goes on the wire, with its length in front.
@@ -81,7 +93,11 @@ pub(crate) fn decode<R: Request>(frame: Bytes, version: i16, correlation_id: i32
 
 /// The highest version of `R` that both sides speak, among the flexible ones.
 pub(crate) fn common_version<R: Request>(theirs: (i16, i16)) -> Option<i16> {
-    let version = theirs.1.min(R::VERSIONS.max);
+    let ours = match R::KEY {
+        ApiKey::Fetch | ApiKey::Produce => LAST_WITH_TOPIC_NAMES,
+        _ => R::VERSIONS.max,
+    };
+    let version = theirs.1.min(ours);
     let flexible = R::header_version(version) >= 2 || R::KEY == ApiKey::SaslHandshake;
     (flexible && version >= theirs.0.max(R::VERSIONS.min)).then_some(version)
 }
@@ -190,16 +206,25 @@ mod tests {
     #[test]
     fn fuzz_replies() {
         fuzz::<ApiVersionsRequest>();
+        fuzz::<CreateTopicsRequest>();
+        fuzz::<DeleteTopicsRequest>();
         fuzz::<DescribeConfigsRequest>();
         fuzz::<DescribeLogDirsRequest>();
         fuzz::<DescribeQuorumRequest>();
         fuzz::<ElectLeadersRequest>();
+        fuzz::<FetchRequest>();
+        fuzz::<FindCoordinatorRequest>();
         fuzz::<IncrementalAlterConfigsRequest>();
+        fuzz::<JoinGroupRequest>();
         fuzz::<ListGroupsRequest>();
         fuzz::<ListOffsetsRequest>();
+        fuzz::<ListPartitionReassignmentsRequest>();
         fuzz::<MetadataRequest>();
+        fuzz::<OffsetCommitRequest>();
         fuzz::<OffsetFetchRequest>();
+        fuzz::<ProduceRequest>();
         fuzz::<SaslAuthenticateRequest>();
         fuzz::<SaslHandshakeRequest>();
+        fuzz::<SyncGroupRequest>();
     }
 }

@@ -5,8 +5,10 @@ mod kafka;
 pub(crate) mod kinds;
 mod look;
 mod msk;
+mod signals;
 
 pub(crate) use self::dispatch::Planned;
 pub(crate) use self::kafka::Connections;
 pub(crate) use self::look::ClusterLook;
 pub(crate) use self::msk::MskClients;
+pub(crate) use self::signals::Rounds;

@@ -4,6 +4,7 @@ mod brokers;
 mod configs;
 mod controllers;
 mod quorum;
+mod reassignments;
 mod topics;
 
 use std::collections::BTreeMap;
@@ -54,6 +55,8 @@ impl Admin {
         look.observation.mode = self.memory().mode.unwrap_or(Mode::Kraft);
 
         let mut of_topics = Look::new(depth);
+        // So far it is known only with ZooKeeper.
+        of_topics.observation.active_controller = look.observation.active_controller;
         let partitions: Vec<_> = views.iter_mut().filter_map(View::take_partitions).collect();
         tokio::join!(
             self.ask_controllers(&mut look, &views, earlier),
@@ -91,11 +94,13 @@ impl Look {
     fn absorb_topics(&mut self, other: Self) {
         self.observation.topics = other.observation.topics;
         self.observation.hidden = other.observation.hidden;
+        self.observation.reassignments = other.observation.reassignments;
         self.observation.gaps.extend(other.observation.gaps);
         for (id, holder) in other.nodes {
             let node = self.node(id);
             node.broker = true;
             node.catching_up_bytes = holder.catching_up_bytes;
+            node.failed_log_dirs = holder.failed_log_dirs;
         }
     }
 

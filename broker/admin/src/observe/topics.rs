@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use kafconf_planner::{NodeId, Partition, Topic};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
-use kafka_protocol::messages::describe_log_dirs_response::DescribeLogDirsTopic;
+use kafka_protocol::messages::describe_log_dirs_response::{DescribeLogDirsResult, DescribeLogDirsTopic};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, MetadataResponseTopic};
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeLogDirsRequest, MetadataRequest};
@@ -16,7 +16,7 @@ use super::quorum::METADATA_TOPIC;
 use crate::address::Address;
 use crate::admin::{PATIENCE, text};
 use crate::error::{check, printable};
-use crate::{Admin, Error};
+use crate::{Admin, Error, PROBE_NAME};
 
 const TOPIC_RESOURCE: i8 = 2;
 const FROM_TOPIC: i8 = 1;
@@ -27,20 +27,29 @@ pub(super) struct Holdings {
     address: Address,
     topics: Vec<MetadataResponseTopic>,
     replicas: Result<Vec<DescribeLogDirsTopic>, Error>,
+    failed_log_dirs: Vec<String>,
 }
 
 impl Admin {
+    /// The probe's topic is left out here, so that it raises no risk, closes no gate and counts nowhere.
     pub(super) async fn holdings(&self, id: NodeId, address: &Address) -> Result<Holdings, Error> {
         let request = MetadataRequest::default().with_topics(None).with_allow_auto_topic_creation(false);
-        let (metadata, replicas) = tokio::join!(self.pool.call(address, &request, PATIENCE), self.replicas_on(address));
-        Ok(Holdings { id, address: address.clone(), topics: metadata?.topics, replicas })
+        let (metadata, directories) = tokio::join!(self.pool.call(address, &request, PATIENCE), self.log_dirs(address));
+        let mut topics = metadata?.topics;
+        topics.retain(|topic| topic.name.as_ref().is_none_or(|name| name.as_str() != PROBE_NAME));
+        let failed_log_dirs = directories.iter().flatten().filter_map(failure_of).collect();
+        Ok(Holdings { id, address: address.clone(), topics, replicas: directories.map(replicas_in), failed_log_dirs })
     }
 
     /// What the broker's log directories hold. ACLs on topics hide nothing here.
     pub(crate) async fn replicas_on(&self, broker: &Address) -> Result<Vec<DescribeLogDirsTopic>, Error> {
+        self.log_dirs(broker).await.map(replicas_in)
+    }
+
+    async fn log_dirs(&self, broker: &Address) -> Result<Vec<DescribeLogDirsResult>, Error> {
         let reply = self.pool.call(broker, &DescribeLogDirsRequest::default().with_topics(None), PATIENCE).await?;
         check(reply.error_code, None, "Describe on the cluster")?;
-        Ok(reply.results.into_iter().flat_map(|directory| directory.topics).collect())
+        Ok(reply.results)
     }
 
     pub(super) async fn ask_topics(&self, look: &mut Look, brokers: Vec<Holdings>, extra_keys: &[&str]) {
@@ -53,7 +62,10 @@ impl Admin {
         }
         let unlisted = weigh_replicas(look, &brokers, &topics);
         look.observation.hidden = self.hidden_among(unlisted, &first.address).await;
-        self.describe_topics(look, &brokers, &mut topics, extra_keys).await;
+        let source = reassignment_source(look, &brokers, &topics);
+        let (reassignments, ()) =
+            tokio::join!(self.reassignments(source), self.describe_topics(look, &brokers, &mut topics, extra_keys));
+        look.observation.reassignments = reassignments;
         look.observation.topics = topics.into_values().collect();
     }
 
@@ -127,6 +139,36 @@ impl Admin {
     }
 }
 
+fn replicas_in(directories: Vec<DescribeLogDirsResult>) -> Vec<DescribeLogDirsTopic> {
+    let topics = directories.into_iter().flat_map(|directory| directory.topics);
+    topics.filter(|topic| topic.name.as_str() != PROBE_NAME).collect()
+}
+
+/// An offline directory, with Kafka's error.
+fn failure_of(directory: &DescribeLogDirsResult) -> Option<String> {
+    let error = ResponseError::try_from_code(directory.error_code)?;
+    Some(printable(&format!("{}: {error}", directory.log_dir.as_str())))
+}
+
+/// The broker to ask about reassignments. There is no need while every replica is in sync, as a new one is not.
+fn reassignment_source<'a>(
+    look: &Look,
+    brokers: &'a [Holdings],
+    topics: &BTreeMap<&str, Topic>,
+) -> Option<&'a Address> {
+    let partitions = || topics.values().flat_map(|topic| &topic.partitions);
+    if partitions().all(|partition| partition.isr.len() >= partition.replicas.len()) {
+        return None;
+    }
+    let can_answer = |broker: &&Holdings| match look.observation.active_controller {
+        // With ZooKeeper only the controller knows.
+        Some(controller) => broker.id == controller,
+        // A KRaft broker forwards the question, unless it is shutting down, when it leads nothing.
+        None => partitions().any(|partition| partition.leader == Some(broker.id) && partition.isr.len() > 1),
+    };
+    brokers.iter().find(can_answer).or(brokers.first()).map(|broker| &broker.address)
+}
+
 /// Sums up each broker's replicas that are out of sync, and returns the partitions of topics that nobody lists.
 fn weigh_replicas<'a>(
     look: &mut Look,
@@ -151,7 +193,9 @@ fn weigh_replicas<'a>(
                 }
             }
         }
-        look.node(broker.id).catching_up_bytes = behind;
+        let node = look.node(broker.id);
+        node.catching_up_bytes = behind;
+        node.failed_log_dirs.clone_from(&broker.failed_log_dirs);
     }
     unlisted
 }

@@ -21,7 +21,8 @@ use kafconf_validator::Settings;
 
 use self::iam::Iam;
 pub use self::inline::inline_stores;
-use self::sasl::{Login, Sasl};
+use self::sasl::Login;
+pub(crate) use self::sasl::Sasl;
 use self::stores::{Store, StoreError};
 
 const PROTOCOL: &str = "security.protocol";

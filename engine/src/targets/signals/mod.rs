@@ -1,0 +1,6 @@
+//! Measures the signals by which a rollout is judged. The planner reaches the verdict.
+
+mod read;
+mod rounds;
+
+pub(crate) use self::rounds::Rounds;

@@ -1,0 +1,84 @@
+//! What the signals say at one tick.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kafconf_admin::{Admin, ProbeTarget};
+use kafconf_openapi::LOCAL_CLUSTER;
+use kafconf_planner::{NodeId, Observation, Reading, Readings, SignalState, WantedReadings};
+use kafconf_registry::{ClusterRecord, now};
+
+use super::rounds::Subject;
+use crate::Engine;
+
+impl Engine {
+    /// Measures what is `wanted`. With no `observation`, on MSK without a bootstrap address, only monitors work.
+    ///
+    /// Offsets need an observation of partitions. The probe and the monitors run in the background from the first
+    /// call on, and this returns their latest results.
+    #[allow(dead_code)]
+    pub(crate) async fn read_signals(
+        &self,
+        cluster: &ClusterRecord,
+        observation: Option<&Observation>,
+        wanted: &WantedReadings,
+    ) -> Readings {
+        match observation {
+            Some(observation) => Box::pin(self.read_brokers(cluster, observation, wanted)).await,
+            None => Readings::default(),
+        }
+    }
+
+    async fn read_brokers(
+        &self,
+        cluster: &ClusterRecord,
+        observation: &Observation,
+        wanted: &WantedReadings,
+    ) -> Readings {
+        let wants_probe = wanted.probe_and_monitors && cluster.info.name == LOCAL_CLUSTER;
+        let wants_offsets = !wanted.partitions.is_empty();
+        let admin = match self.admin(cluster) {
+            Ok(admin) => admin,
+            Err(error) => {
+                let unknown = Reading { began_at: now(), state: SignalState::Unknown, detail: error.to_string() };
+                let on_each: BTreeMap<_, _> = observation.brokers().map(|node| (node.id, unknown.clone())).collect();
+                return Readings {
+                    probe: wants_probe.then(|| on_each.clone()),
+                    connections: if wanted.connections { on_each } else { BTreeMap::new() },
+                    offsets: wants_offsets.then_some(Err(unknown.detail)),
+                    monitors: Vec::new(),
+                };
+            }
+        };
+        let connections =
+            async { if wanted.connections { admin.connect_afresh(observation).await } else { BTreeMap::new() } };
+        let offsets = async {
+            if !wants_offsets {
+                return None;
+            }
+            Some(admin.read_offsets(observation, &wanted.partitions).await.map_err(|error| error.to_string()))
+        };
+        let (connections, offsets) = tokio::join!(connections, offsets);
+        let probe = wants_probe.then(|| self.latest_probes(cluster, &admin, observation));
+        Readings { connections, offsets, probe, monitors: Vec::new() }
+    }
+
+    fn latest_probes(
+        &self,
+        cluster: &ClusterRecord,
+        admin: &Arc<Admin>,
+        observation: &Observation,
+    ) -> BTreeMap<NodeId, Reading> {
+        let mut readings = BTreeMap::new();
+        for broker in observation.brokers().map(|node| node.id) {
+            let (admin, target) = (admin.clone(), ProbeTarget::new(broker, observation));
+            let round = move || {
+                let (admin, target) = (admin.clone(), target.clone());
+                async move { admin.probe_through(&target).await }
+            };
+            let subject = Subject::Probe { cluster_uid: cluster.info.uid.clone(), broker };
+            readings.extend(self.rounds.latest(subject, round).map(|reading| (broker, reading)));
+        }
+        readings
+    }
+}

@@ -19,4 +19,5 @@ mod replicas;
 mod rollouts;
 mod secured;
 mod serve;
+mod signals;
 mod terraform;

@@ -131,8 +131,9 @@ pub(super) fn group_on(broker: NodeId, offsets_topic: &MetadataResponseTopic) ->
     let count = offsets_topic.partitions.len();
     let led = offsets_topic.partitions.iter().filter(|partition| partition.leader_id.0 == broker);
     let led: Vec<_> = led.map(|partition| partition.partition_index as usize).collect();
-    // Twenty names for each partition hit every one of them.
-    let mut names = (0..count * 20).map(|number| format!("{PROBE_NAME}-{number}"));
+    // Consecutive numbers hash too much alike to hit every partition, so they are scattered.
+    let scattered = (0..count * 40).map(|number| (number as u32).wrapping_mul(0x9e37_79b1));
+    let mut names = scattered.map(|number| format!("{PROBE_NAME}-{number:08x}"));
     names.find(|name| led.contains(&partition_of(name, count)))
 }
 

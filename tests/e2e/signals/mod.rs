@@ -1,0 +1,3 @@
+//! The signals by which a rollout is judged, on real Kafka.
+
+mod readings;

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::catalog::{self, Update};
-use crate::{Release, Settings, value};
+use crate::{Effect, Release, Settings, value};
 
 /// One setting that differs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -22,29 +21,6 @@ pub struct Difference {
     /// The new value in words.
     pub to_human: Option<String>,
     pub method: Effect,
-}
-
-vocabulary! {
-    /// How a change takes effect.
-    pub enum Effect in "kebab-case" or Unrecognized {
-        /// On running nodes.
-        Live,
-        /// When each node restarts.
-        Restart,
-        /// Not at all: the release lacks the key.
-        None,
-    }
-}
-parsed_as!(Effect, "an effect");
-
-impl Effect {
-    pub(crate) fn of(release: Release, key: &str) -> Self {
-        match catalog::key(release, key) {
-            Some(key) if key.update != Update::ReadOnly => Self::Live,
-            None if catalog::is_known(key) && catalog::unlisted(key).is_none() => Self::None,
-            _ => Self::Restart,
-        }
-    }
 }
 
 /// The settings that differ, by key. Order, spacing and units make no difference, and secrets are hidden.
@@ -65,7 +41,7 @@ pub fn diff(from: &Settings, to: &Settings, release: Release) -> Vec<Difference>
             to: shown(&to),
             from_human: human(&from),
             to_human: human(&to),
-            method: Effect::of(release, key),
+            method: Effect::of(release, key, to.get(key).map(String::as_str)),
         }
     };
     changed.into_iter().map(difference).collect()

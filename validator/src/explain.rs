@@ -79,7 +79,7 @@ pub fn explain_key(release: Release, name: &str) -> Option<KeyExplanation> {
         default_human: default.as_deref().and_then(|default| value::human(key.name, default)),
         default,
         update: key.update,
-        method: Effect::of(release, key.name),
+        method: Effect::of(release, name, None),
         only_in_mode: modes.first().copied().filter(|_| modes.len() == 1),
         deprecated: key.deprecated,
         successor: catalog::successor(key.name).filter(|_| key.deprecated || defined_in < release),
@@ -98,8 +98,13 @@ impl KeyExplanation {
             (Some(default), Some(words)) => format!("{default} ({words})"),
             (Some(default), None) => default.to_owned(),
         };
+        let is_live_on_a_listener =
+            Effect::of(self.kafka_version, &format!("listener.name.any.{}", self.key), None) == Effect::Live;
         let change = match (self.method, self.update) {
             (Effect::None, _) => format!("no effect: Kafka {} does not have this key", self.kafka_version),
+            (Effect::Restart, _) if is_live_on_a_listener => {
+                "needs a restart; live as listener.name.NAME.KEY, on one listener".to_owned()
+            }
             (Effect::Restart, _) => "needs a restart".to_owned(),
             (Effect::Live, Update::PerBroker) => "live, broker by broker".to_owned(),
             (effect, _) => effect.to_string(),

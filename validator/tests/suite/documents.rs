@@ -100,7 +100,7 @@ fn only_a_change_of_meaning_is_a_difference() {
         [
             ("log.retention.ms", Some("7 days"), Some("3600000"), Effect::Live),
             ("num.partitions", None, None, Effect::Restart),
-            ("ssl.key.password", None, Some("[hidden]"), Effect::Live),
+            ("ssl.key.password", None, Some("[hidden]"), Effect::Restart),
         ]
     );
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use kafconf_openapi::local::{self, LocalService};
-use kafconf_openapi::{Client, ClientError};
+use kafconf_openapi::{Client, ClientError, Obstacle};
 
 use crate::failure::Failure;
 
@@ -49,13 +49,13 @@ impl From<ClientError> for Failure {
     fn from(error: ClientError) -> Self {
         let ClientError::Problem(problem) = &error else {
             let help = match &error {
-                ClientError::Unreachable { cause, .. } if cause.contains("certificate") => {
-                    "check the host name, and set KAFCONF_CA_FILE to the certificate authority's PEM file"
-                }
-                ClientError::Unreachable { cause, .. } if cause.contains("HTTP version") => {
+                ClientError::Unreachable {
+                    obstacle: Obstacle::UnknownAuthority | Obstacle::BadCertificate, ..
+                } => "check the host name, and set KAFCONF_CA_FILE to the certificate authority's PEM file",
+                ClientError::Unreachable { obstacle: Obstacle::NotHttp, .. } => {
                     "if the service has TLS, write https:// in KAFCONF_URL"
                 }
-                ClientError::Unreachable { cause, .. } if cause.contains("corrupt message") => {
+                ClientError::Unreachable { obstacle: Obstacle::NotTls, .. } => {
                     "if the service has no TLS, write http:// in KAFCONF_URL"
                 }
                 ClientError::Unreachable { .. } => "check that the service runs, and that KAFCONF_URL names it",

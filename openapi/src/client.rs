@@ -1,6 +1,5 @@
 //! The HTTP client: how requests are sent, and how they fail. The calls themselves are in `calls.rs`.
 
-use std::error::Error as _;
 use std::time::Duration;
 
 use kafconf_validator::vocabulary::tolerantly;
@@ -10,6 +9,7 @@ use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::unreachable::{Obstacle, root_cause};
 use crate::{Page, PageQuery, Problem};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,7 +23,7 @@ pub enum ClientError {
     Settings(String),
     /// No whole reply came. The request may or may not have been carried out.
     #[error("cannot reach kafconf at {url}: {cause}")]
-    Unreachable { url: String, cause: String },
+    Unreachable { url: String, cause: String, obstacle: Obstacle },
     /// The service said no.
     #[error("{0}")]
     Problem(Box<Problem>),
@@ -182,16 +182,12 @@ impl Client {
     }
 
     pub(crate) fn unreachable(&self, error: &reqwest::Error) -> ClientError {
-        let mut cause = root_cause(error);
-        // rustls has only its own identifiers for these two.
-        if ["UnknownIssuer", "CaUsedAsEndEntity"].iter().any(|name| cause.contains(name)) {
-            cause = "no authority that is trusted here has signed its certificate".to_owned();
-        }
-        ClientError::Unreachable { url: self.url.clone(), cause }
+        let obstacle = Obstacle::of(error);
+        let cause = match obstacle {
+            // rustls has only its own identifiers for this.
+            Obstacle::UnknownAuthority => "no authority that is trusted here has signed its certificate".to_owned(),
+            _ => root_cause(error),
+        };
+        ClientError::Unreachable { url: self.url.clone(), cause, obstacle }
     }
-}
-
-fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
 }

@@ -2,12 +2,15 @@
 //!
 //! Findings, plans and rollouts go on the wire as `kafconf-validator` and `kafconf-planner` define them. Every other
 //! request and reply is here. `openapi.json`, beside this crate's manifest, is generated from these types.
+//! The client is behind the feature `client`, which is on by default.
 
 mod access;
 pub mod agent;
 mod audit;
 mod backup;
+#[cfg(feature = "client")]
 mod calls;
+#[cfg(feature = "client")]
 mod client;
 mod cluster;
 mod configuration;
@@ -18,12 +21,17 @@ mod page;
 pub mod phrases;
 mod problem;
 mod rollout;
+#[cfg(feature = "client")]
 mod trust;
+#[cfg(feature = "client")]
+mod unreachable;
 
 pub use crate::access::*;
 pub use crate::audit::*;
 pub use crate::backup::*;
+#[cfg(feature = "client")]
 pub use crate::calls::Download;
+#[cfg(feature = "client")]
 pub use crate::client::{Client, ClientError};
 pub use crate::cluster::*;
 pub use crate::configuration::*;
@@ -31,3 +39,5 @@ pub use crate::document::*;
 pub use crate::page::*;
 pub use crate::problem::*;
 pub use crate::rollout::*;
+#[cfg(feature = "client")]
+pub use crate::unreachable::Obstacle;

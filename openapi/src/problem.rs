@@ -51,7 +51,7 @@ impl Problem {
     pub const CONTENT_TYPE: &str = "application/problem+json";
 
     pub fn new(status: u16, code: &str, detail: impl Into<String>) -> Self {
-        let title = reqwest::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
+        let title = http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
         Self {
             uri: format!("urn:kafconf:problem:{code}"),
             title: title.unwrap_or("Error").to_owned(),

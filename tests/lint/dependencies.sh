@@ -17,6 +17,7 @@ refuse "two versions of this crate have come in" 'rustls|hyper' "$(cut -d' ' -f1
 refuse "the validator and the planner do no I/O" 'tokio|reqwest|sqlx|hyper' "$(crates -p kafconf-planner)"
 refuse "only the binary uses the fleet" 'kafconf-fleet' "$(crates -p kafconf-api)"
 refuse "the wire types rest on the pure crates alone" 'kafconf-(registry|admin|msk|fleet)' "$(crates -p kafconf-openapi)"
+refuse "the registry knows nothing of HTTP" 'reqwest|hyper' "$(crates -p kafconf-registry)"
 refuse "only the engine joins registry and brokers" 'kafconf-(admin|msk)' "$(crates -p kafconf-registry)"
 refuse "only the engine joins registry and brokers" 'kafconf-registry' "$(crates -p kafconf-admin -p kafconf-msk -p kafconf-fleet)"
 refuse "the doors go through the engine" 'kafconf-(registry|admin|msk)' "$(crates -p kafconf-api --depth 1)"

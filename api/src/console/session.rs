@@ -2,12 +2,15 @@
 //!
 //! Only the console reads the session cookie. The JSON API takes a bearer token and nothing else.
 
+use std::time::Duration;
+
 use axum::Form;
 use axum::extract::rejection::{FormRejection, QueryRejection};
 use axum::extract::{FromRequestParts, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use cookie::{Cookie, SameSite};
 use kafconf_engine::{Caller, Engine, Error, SESSION_LIFE};
 use kafconf_openapi::Secret;
 use kafconf_openapi::phrases::Mood;
@@ -58,7 +61,7 @@ impl FromRequestParts<App> for Visitor {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, App { engine, .. }: &App) -> Result<Self, Response> {
-        match engine.resume_session(session(&parts.headers)).await {
+        match engine.resume_session(&session(&parts.headers)).await {
             Ok(caller) => Ok(Self { engine: engine.clone(), caller }),
             Err(Error::Unauthenticated) => {
                 let query = match parts.uri.path_and_query().map_or("/", |path| path.as_str()) {
@@ -82,7 +85,7 @@ pub async fn form(
     match engine.redeem_sign_in_code(code.expose()).await {
         Ok(session) => admit(&headers, &session, &next),
         // The browser that spent the link may well follow it again.
-        Err(_) if engine.resume_session(session(&headers)).await.is_ok() => Redirect::to("/").into_response(),
+        Err(_) if engine.resume_session(&session(&headers)).await.is_ok() => Redirect::to("/").into_response(),
         Err(error) => sign_in_page(&next, Some(refusal(error, "that link has been used or has expired; use a token"))),
     }
 }
@@ -104,13 +107,15 @@ pub async fn sign_in(
 
 pub async fn sign_out(headers: HeaderMap) -> Response {
     match require_own_page(&headers) {
-        Ok(()) => ([(header::SET_COOKIE, cookie(&headers, "", 0))], Redirect::to("/sign-in")).into_response(),
+        Ok(()) => {
+            ([(header::SET_COOKIE, cookie(&headers, "", Duration::ZERO))], Redirect::to("/sign-in")).into_response()
+        }
         Err(trouble) => trouble.into_page().respond(None),
     }
 }
 
 fn admit(headers: &HeaderMap, session: &Secret, next: &str) -> Response {
-    let cookie = cookie(headers, session.expose(), SESSION_LIFE.as_secs());
+    let cookie = cookie(headers, session.expose(), SESSION_LIFE);
     ([(header::SET_COOKIE, cookie)], Redirect::to(own_path(next))).into_response()
 }
 
@@ -143,18 +148,18 @@ fn sign_in_page(next: &str, trouble: Option<Trouble>) -> Response {
     Page::new("Sign in", body).with_status(trouble.map_or(StatusCode::OK, |trouble| trouble.status)).respond(None)
 }
 
-fn session(headers: &HeaderMap) -> &str {
-    let lines = headers.get_all(header::COOKIE).iter();
+fn session(headers: &HeaderMap) -> String {
     // Another program on this host may have left a cookie that is not ASCII on the same line.
-    let mut cookies = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';')).flat_map(str::from_utf8);
-    cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).unwrap_or_default()
+    let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let ours = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == COOKIE);
+    ours.map(|cookie| cookie.value().to_owned()).unwrap_or_default()
 }
 
 /// The browser's own `Origin` tells whether it uses HTTPS, also when a proxy ends TLS before us.
-fn cookie(headers: &HeaderMap, value: &str, seconds: u64) -> String {
+fn cookie(headers: &HeaderMap, value: &str, life: Duration) -> String {
     let https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let secure = if https { "; Secure" } else { "" };
-    format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+    let cookie = Cookie::build((COOKIE, value)).path("/").http_only(true).same_site(SameSite::Lax).secure(https);
+    cookie.max_age(life.try_into().unwrap_or_default()).to_string()
 }
 
 /// Another site must not sign a browser in or out.

@@ -74,7 +74,7 @@ fn a_session_is_good_for_the_console_alone() {
     let form = || service.anonymous("POST", "/sign-in").body(FORM, format!("token={token}"));
     form().header("sec-fetch-site", "cross-site").send().has_status(403);
     let over_tls = form().header("origin", "https://127.0.0.1").send();
-    assert!(over_tls.headers["set-cookie"].to_str().unwrap().ends_with("; Secure"));
+    assert!(over_tls.headers["set-cookie"].to_str().unwrap().contains("; Secure"));
 }
 
 #[test]

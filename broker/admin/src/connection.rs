@@ -130,8 +130,13 @@ impl Connection {
     }
 }
 
-/// An I/O error without the operating system's number.
+/// The usual failures to connect, without the operating system's number. Any other keeps its own words.
 fn cause(error: &io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error").next().unwrap_or_default().to_lowercase()
+    use io::ErrorKind::{ConnectionRefused, ConnectionReset, HostUnreachable, NetworkUnreachable, TimedOut};
+    match error.kind() {
+        kind @ (ConnectionRefused | ConnectionReset | HostUnreachable | NetworkUnreachable | TimedOut) => {
+            kind.to_string()
+        }
+        _ => error.to_string().to_lowercase(),
+    }
 }

@@ -20,4 +20,5 @@ mod rollouts;
 mod secured;
 mod serve;
 mod signals;
+mod sweep;
 mod terraform;

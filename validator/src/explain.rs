@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::catalog::verdict::{self, Verdict};
 use crate::catalog::{self, Accepts, Kind, Update};
 use crate::finding::list;
 use crate::{Effect, Mode, Platform, Release, msk, rules, value};
@@ -34,6 +35,8 @@ pub struct KeyExplanation {
     /// The topic setting that hides it.
     pub topic_key: Option<&'static str>,
     pub platforms: Vec<OnPlatform>,
+    /// What a change of it can do, and to whom.
+    pub verdict: Option<&'static Verdict>,
 }
 
 /// What one platform makes of a key.
@@ -87,6 +90,7 @@ pub fn explain_key(release: Release, name: &str) -> Option<KeyExplanation> {
         synonyms,
         topic_key: catalog::topic_key(key.name),
         platforms: Platform::ALL.iter().map(on_platform).collect(),
+        verdict: verdict::of(key.name),
     })
 }
 
@@ -119,6 +123,7 @@ impl KeyExplanation {
         facts.extend(self.successor.map(|advice| ("instead", advice.to_owned())));
         facts.extend((!self.synonyms.is_empty()).then(|| ("synonyms", self.synonyms.join(" hides "))));
         facts.extend(self.topic_key.map(|key| ("on a topic", format!("{key}, which hides this key"))));
+        facts.extend(self.verdict.iter().flat_map(|verdict| verdict.facts(self.key)));
         facts
     }
 }

@@ -35,9 +35,11 @@ requests! {
     ApiVersions: ApiVersionsRequest => ApiVersionsResponse,
     CreateTopics: CreateTopicsRequest => CreateTopicsResponse,
     DeleteTopics: DeleteTopicsRequest => DeleteTopicsResponse,
+    DescribeAcls: DescribeAclsRequest => DescribeAclsResponse,
     DescribeConfigs: DescribeConfigsRequest => DescribeConfigsResponse,
     DescribeLogDirs: DescribeLogDirsRequest => DescribeLogDirsResponse,
     DescribeQuorum: DescribeQuorumRequest => DescribeQuorumResponse,
+    DescribeShareGroupOffsets: DescribeShareGroupOffsetsRequest => DescribeShareGroupOffsetsResponse,
     ElectLeaders: ElectLeadersRequest => ElectLeadersResponse,
     Fetch: FetchRequest => FetchResponse,
     FindCoordinator: FindCoordinatorRequest => FindCoordinatorResponse,
@@ -46,6 +48,7 @@ requests! {
     ListGroups: ListGroupsRequest => ListGroupsResponse,
     ListOffsets: ListOffsetsRequest => ListOffsetsResponse,
     ListPartitionReassignments: ListPartitionReassignmentsRequest => ListPartitionReassignmentsResponse,
+    ListTransactions: ListTransactionsRequest => ListTransactionsResponse,
     Metadata: MetadataRequest => MetadataResponse,
     OffsetCommit: OffsetCommitRequest => OffsetCommitResponse,
     OffsetFetch: OffsetFetchRequest => OffsetFetchResponse,
@@ -208,9 +211,11 @@ mod tests {
         fuzz::<ApiVersionsRequest>();
         fuzz::<CreateTopicsRequest>();
         fuzz::<DeleteTopicsRequest>();
+        fuzz::<DescribeAclsRequest>();
         fuzz::<DescribeConfigsRequest>();
         fuzz::<DescribeLogDirsRequest>();
         fuzz::<DescribeQuorumRequest>();
+        fuzz::<DescribeShareGroupOffsetsRequest>();
         fuzz::<ElectLeadersRequest>();
         fuzz::<FetchRequest>();
         fuzz::<FindCoordinatorRequest>();
@@ -219,6 +224,7 @@ mod tests {
         fuzz::<ListGroupsRequest>();
         fuzz::<ListOffsetsRequest>();
         fuzz::<ListPartitionReassignmentsRequest>();
+        fuzz::<ListTransactionsRequest>();
         fuzz::<MetadataRequest>();
         fuzz::<OffsetCommitRequest>();
         fuzz::<OffsetFetchRequest>();

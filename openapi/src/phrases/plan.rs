@@ -89,7 +89,7 @@ fn an_override(setting: &Override) -> String {
 pub fn risk_details(risk: &Risk) -> Vec<String> {
     let records = |number: u64| count(usize::try_from(number).unwrap_or(usize::MAX), "record");
     let unnamed = |names: &[String]| names.iter().any(|name| !risk.message.contains(name));
-    let lists = [("topics", &risk.topics), ("partitions", &risk.partitions)].into_iter();
+    let lists = [("topics", &risk.topics), ("partitions", &risk.partitions), ("groups", &risk.groups)].into_iter();
     let mut details: Vec<_> =
         lists.filter(|(_, names)| unnamed(names)).map(|(what, names)| format!("{what}: {}", list(names))).collect();
     for exposure in risk.exposure.iter().take(NAMED) {

@@ -47,7 +47,7 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
     (plan, Work::Kafka(Box::new(progress)))
 }
 
-/// The topic keys, beyond those of every look, that a plan needs in order to tell which topics hide its changes.
+/// The topic keys, beyond those of every look, that a plan needs in order to tell which topics its changes meet.
 pub fn topic_keys(target: &Target, ledger: &Ledger) -> Vec<&'static str> {
     let settings = target.settings();
     let all: BTreeSet<_> = settings
@@ -55,6 +55,7 @@ pub fn topic_keys(target: &Target, ledger: &Ledger) -> Vec<&'static str> {
         .chain(ledger.owned.keys())
         .chain(ledger.msk.displaced.keys())
         .filter_map(|key| catalog::topic_key(key))
+        .chain([crate::Topic::TIERING])
         .collect();
     all.into_iter().filter(|key| !crate::Topic::KEYS.contains(key)).collect()
 }
@@ -82,6 +83,7 @@ pub(crate) fn judge(
     blockers.extend(script.blockers.iter().cloned());
     blockers.extend(thread_counts::of_dropped_overrides(model).filter(|_| !script.steps.is_empty()));
     blockers.extend(blocker::of_lockouts(&script.changes, after, observation));
+    blockers.extend(blocker::of_tiering(&script.variants, observation));
     (risk::merge(risks), blockers)
 }
 

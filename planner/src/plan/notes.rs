@@ -1,8 +1,10 @@
-//! What a change means for the topics that exist.
+//! What a change means that is no risk.
 
 use kafconf_validator::catalog;
+use kafconf_validator::catalog::verdict::{self, Harm, Whom};
 
 use crate::plan::risk;
+use crate::plan::risk::foresight::{Foresight, inheriting};
 use crate::settings::keys::{MIN_ISR, number};
 use crate::{Change, Observation, words};
 
@@ -12,7 +14,31 @@ pub fn annotate(change: &mut Change, observation: &Observation) {
     if let Some(topic_key) = catalog::topic_key(&change.key) {
         change.hidden_by = topics.iter().filter(|t| t.own.contains(topic_key)).map(|t| t.name.clone()).collect();
     }
-    let Some(to) = number(change.to.as_deref()).filter(|_| change.from != change.to) else { return };
+    if change.from == change.to {
+        return;
+    }
+    let foresight = Foresight::after(std::slice::from_ref(change), observation);
+    let notes = [of_verdict(change, &foresight), of_topics(change, &foresight)].concat();
+    change.notes.extend(notes);
+}
+
+/// What the verdict on the key has to say that is no risk.
+fn of_verdict(change: &Change, foresight: &Foresight) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(topic) = verdict::of(&change.key).and_then(|verdict| verdict.creates) {
+        let exists = foresight.topics().iter().any(|known| known.name == topic);
+        let rest = if exists { "; it exists already, and stays as it is" } else { "" };
+        notes.push(format!("it acts only when {topic} is created{rest}"));
+    }
+    let consequences = foresight.consequences(change).into_iter();
+    let lesser = consequences.filter(|found| found.harm.is_minor() || found.harm == Harm::FixesFormat);
+    notes.extend(lesser.map(|consequence| consequence.text.to_owned()));
+    notes
+}
+
+fn of_topics(change: &Change, foresight: &Foresight) -> Vec<String> {
+    let topics = foresight.topics();
+    let Some(to) = number(change.to.as_deref()) else { return Vec::new() };
     let mut notes = Vec::new();
     match change.key.as_str() {
         "default.replication.factor" => {
@@ -23,7 +49,7 @@ pub fn annotate(change: &mut Change, observation: &Observation) {
         }
         MIN_ISR if risk::raises_min_isr(change) => {
             let min_isr = usize::try_from(to).unwrap_or(0);
-            let short = words::list(risk::affected(change, topics).flat_map(|topic| {
+            let short = words::list(inheriting(&change.key, topics).flat_map(|topic| {
                 let short = topic.partitions.iter().filter(|partition| partition.falls_short_of(min_isr));
                 short.map(|partition| topic.id_of(partition))
             }));
@@ -34,12 +60,12 @@ pub fn annotate(change: &mut Change, observation: &Observation) {
         "log.retention.ms" => {
             // Topics with the same lives share a line.
             let mut lives = std::collections::BTreeMap::<String, Vec<&str>>::new();
-            for topic in risk::affected(change, topics) {
+            for topic in foresight.topics_met(change, Whom::ExpiringTopics) {
                 lives.entry(crate::cluster::life(topic, Some(to)).summary).or_default().push(&topic.name);
             }
             notes.extend(lives.into_iter().map(|(summary, names)| format!("{}: {summary}", words::list(names))));
         }
         _ => {}
     }
-    change.notes.extend(notes);
+    notes
 }

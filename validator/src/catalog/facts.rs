@@ -2,6 +2,7 @@
 //!
 //! In the lists here, a name that ends in a dot stands for every key that begins with it.
 
+use super::verdict::{self, ReadBy};
 use super::{Kind, definitions, is_known, key, unlisted, unprefixed};
 use crate::{Mode, Release};
 
@@ -26,55 +27,6 @@ const KRAFT_ONLY: &[&str] = &[
     "controller.listener.names",
     "initial.broker.registration.timeout.ms",
     "sasl.mechanism.controller.protocol",
-];
-
-/// Keys that only the broker role reads. Whatever is not listed may act on a controller.
-const BROKER_ONLY: &[&str] = &[
-    "add.partitions.",
-    "alter.log.dirs.",
-    "compression.",
-    "controlled.shutdown.",
-    "group.",
-    "log.cleaner.",
-    "log.flush.",
-    "log.index.",
-    "log.local.",
-    "log.message.",
-    "log.retention.",
-    "log.roll.",
-    "log.segment.",
-    "offset.",
-    "offsets.",
-    "producer.",
-    "remote.",
-    "replica.",
-    "replication.",
-    "share.",
-    "transaction.",
-    "transactional.",
-    "auto.create.topics.enable",
-    "broker.heartbeat.interval.ms",
-    "broker.rack",
-    "delete.records.purgatory.purge.interval.requests",
-    "fetch.max.bytes",
-    "fetch.purgatory.purge.interval.requests",
-    "log.cleanup.policy",
-    "log.preallocate",
-    "max.incremental.fetch.session.cache.slots",
-    "message.max.bytes",
-    "num.recovery.threads.per.data.dir",
-    "num.replica.alter.log.dirs.threads",
-    "num.replica.fetchers",
-];
-
-const CONTROLLER_ONLY: &[&str] = &[
-    "controller.performance.",
-    "alter.config.policy.class.name",
-    "auto.leader.rebalance.enable",
-    "create.topic.policy.class.name",
-    "leader.imbalance.check.interval.seconds",
-    "metadata.max.idle.interval.ms",
-    "unclean.leader.election.interval.ms",
 ];
 
 /// What to do instead of setting a key that is deprecated or gone.
@@ -149,14 +101,14 @@ pub fn has_effect(release: Release, mode: Mode, name: &str) -> bool {
         || !lists(if mode == Mode::Kraft { ZOOKEEPER_ONLY } else { KRAFT_ONLY }, name)
 }
 
-/// Whether a node that is only a KRaft controller reads the key, as it does `num.partitions`.
+/// Whether a node that is only a KRaft controller reads the key, as it does `num.partitions`. A plugin's key may be.
 pub fn acts_on_controller(name: &str) -> bool {
-    !lists(BROKER_ONLY, name)
+    verdict::of(name).is_none_or(|verdict| verdict.read_by != ReadBy::Brokers)
 }
 
 /// Whether, under KRaft, a node that is only a broker ignores the key.
 pub(crate) fn only_controller_reads(name: &str) -> bool {
-    lists(CONTROLLER_ONLY, name)
+    verdict::of(name).is_some_and(|verdict| verdict.read_by == ReadBy::Controllers)
 }
 
 /// The way out for a key that is deprecated or gone, if there is more to it than removing the key.

@@ -4,6 +4,7 @@ mod accepts;
 mod facts;
 mod hash;
 mod table;
+pub mod verdict;
 
 pub(crate) use accepts::{Accepts, Bounds};
 pub use facts::{acts_on_controller, has_effect, is_identity, is_secret};

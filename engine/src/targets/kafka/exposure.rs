@@ -1,18 +1,58 @@
 //! Adds to a plan what only further questions to Kafka can tell: who and what its risks concern.
 
-use kafconf_planner::{Observation, Plan, hazards};
+use kafconf_admin::{Admin, Error};
+use kafconf_planner::hazards::{self, Audience};
+use kafconf_planner::{Observation, Plan, acl_lockouts};
 use kafconf_registry::{ClusterRecord, now};
 
 use crate::Engine;
 
 impl Engine {
-    /// Measures what a shorter retention would delete. A plan is still of use without that, so a failure is a note.
+    /// A plan is still of use without these answers, so a failure is a note.
     pub(crate) async fn add_exposure(&self, cluster: &ClusterRecord, observation: &Observation, plan: &mut Plan) {
-        let cuts = hazards::retention_cuts(&plan.changes, observation);
-        let Some(admin) = self.admin(cluster).ok().filter(|_| !cuts.is_empty()) else { return };
-        match admin.exposure(observation, &cuts, now().as_millisecond()).await {
-            Ok(exposure) => hazards::add_exposure(&mut plan.risks, exposure),
-            Err(error) => plan.notes.push(format!("the records that would go could not be counted: {error}")),
-        }
+        let Ok(admin) = self.admin(cluster) else { return };
+        // Boxed, as their futures would swell those of every use case that plans.
+        Box::pin(add_lost_records(&admin, observation, plan)).await;
+        Box::pin(add_audience(&admin, observation, plan)).await;
     }
+}
+
+async fn add_lost_records(admin: &Admin, observation: &Observation, plan: &mut Plan) {
+    let cuts = hazards::retention_cuts(&plan.changes, observation);
+    if cuts.is_empty() {
+        return;
+    }
+    let exposure = admin.exposure(observation, &cuts, now().as_millisecond()).await;
+    if let Some(exposure) = or_note(exposure, "the records that would go could not be counted", plan) {
+        hazards::add_exposure(&mut plan.risks, exposure);
+    }
+}
+
+async fn add_audience(admin: &Admin, observation: &Observation, plan: &mut Plan) {
+    let questions = hazards::questions(&plan.changes, observation);
+    if questions.is_empty() {
+        return;
+    }
+    let mut audience = Audience::default();
+    if questions.groups {
+        audience.groups = or_note(admin.groups(observation).await, "the groups could not be listed", plan);
+    }
+    if questions.transactions {
+        let ids = admin.transactional_ids(observation).await;
+        audience.transactional_ids = or_note(ids, "the transactional ids could not be listed", plan);
+    }
+    if questions.acls {
+        audience.acls = or_note(admin.acls().await, "the ACLs could not be listed", plan);
+        // An ACL that cannot be seen is no way in.
+        plan.blockers.extend(acl_lockouts(&plan.changes, observation, audience.acls.as_deref().unwrap_or_default()));
+    }
+    if !questions.record_sizes.is_empty() {
+        let sizes = admin.record_bytes(observation, &questions.record_sizes).await;
+        audience.record_bytes = or_note(sizes, "the size of records could not be measured", plan).unwrap_or_default();
+    }
+    hazards::add_audience(plan, observation, &audience);
+}
+
+fn or_note<T>(answer: Result<T, Error>, failure: &str, plan: &mut Plan) -> Option<T> {
+    answer.inspect_err(|error| plan.notes.push(format!("{failure}: {error}"))).ok()
 }

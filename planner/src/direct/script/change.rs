@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use kafconf_validator::catalog::verdict;
+
 use super::route::Route;
 use crate::plan::risk;
 use crate::settings::keys::HIDDEN;
@@ -44,7 +46,9 @@ pub fn find(setting: &Setting, want: &Wanted) -> Option<Pending> {
     differing.sort_by_key(|slot| !slot.broker);
     let mut variants: Vec<Change> = Vec::new();
     for slot in differing {
-        let (from, to) = (setting.running(slot).map(str::to_owned), setting.wanted(slot, want).map(str::to_owned));
+        let to = setting.wanted(slot, want);
+        let from = if moves_only { setting.running(slot) } else { old_value(setting, slot) };
+        let (from, to) = (from.map(str::to_owned), to.map(str::to_owned));
         match variants.iter_mut().find(|variant| variant.from == from && variant.to == to) {
             Some(variant) => variant.nodes.push(slot.node),
             None => {
@@ -75,6 +79,18 @@ pub fn find(setting: &Setting, want: &Wanted) -> Option<Pending> {
         Phase::Live
     };
     Some(Pending { change, variants, phase })
+}
+
+/// What a node runs today. Where its file has a provider reference, that is what Kafka has made of it.
+fn old_value<'a>(setting: &'a Setting, slot: &'a Slot) -> Option<&'a str> {
+    let running = setting.running(slot);
+    if running == Some(HIDDEN) || !running.is_some_and(verdict::is_unknown) {
+        return running;
+    }
+    // A node that is down cannot say. The records that the cluster keeps go by what the others run.
+    let same = setting.acting().filter(|other| setting.running(other) == running);
+    let mut witnesses = [slot].into_iter().chain(same).chain(setting.acting());
+    witnesses.find_map(|witness| witness.reported.as_deref()).or(running)
 }
 
 /// Adds what the route does to overrides.

@@ -50,6 +50,12 @@ vocabulary! {
         /// MSK does not take an update in the cluster's present state.
         #[strum(message = "MSK updates only a cluster that is `ACTIVE`. Wait until its present operation has ended.")]
         ClusterBusy,
+        /// Tiered storage would be turned off under topics that use it.
+        #[strum(message = "A broker starts without tiered storage whatever its topics hold there, and consumers then \
+                           no longer find those records. Delete the tiered topics first, or set \
+                           `remote.storage.enable=false` with `remote.log.delete.on.disable=true` on each, which \
+                           deletes their remote records.")]
+        TieredTopics,
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod code;
 mod lockout;
+mod tiering;
 mod view;
 
 pub use self::code::*;
 pub use self::lockout::*;
+pub use self::tiering::*;
 pub use self::view::*;

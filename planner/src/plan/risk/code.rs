@@ -22,11 +22,23 @@ pub struct Risk {
     /// For `retention-shortened`: the topics that lose records now.
     #[serde(default)]
     pub exposure: Vec<Exposure>,
+    /// The groups that it concerns, where Kafka can tell.
+    #[serde(default)]
+    pub groups: Vec<String>,
 }
 
 vocabulary! {
     #[derive(EnumMessage)]
     pub enum RiskCode in "kebab-case" or Unrecognized {
+        #[strum(message = "Without controlled shutdown, a broker stops while it still leads partitions. They can be \
+                           neither read nor written until the controller misses it, which takes the broker's session \
+                           time-out. Set `controlled.shutdown.enable=true`; the restart that brings that in is the \
+                           last abrupt one.")]
+        AbruptStop,
+        #[strum(message = "Clients that are let in today may be denied: what has no ACL is closed, a super user is \
+                           dropped, or clients get other names than their ACLs know. Give each application its ACLs \
+                           first, under the old name and the new.")]
+        AccessNarrowed,
         #[strum(message = "A signal that would watch the rollout is bad, or cannot be read, before anything has \
                            changed, so it could not tell whether the change does harm. Mend what it names. If the \
                            change is the cure, accept the risk: that signal then counts only once it has been well.")]
@@ -35,6 +47,12 @@ vocabulary! {
                            records without one. Adding `delete` removes records past their retention. Neither can \
                            be undone. Give each topic that must not change a `cleanup.policy` of its own first.")]
         CleanupPolicyChanged,
+        #[strum(message = "The change tightens what clients may do: sizes, timestamps, sessions, time-outs, \
+                           connections, mechanisms or protocols. Kafka stays healthy while it refuses those that go \
+                           beyond the new limit. Check the clients that the plan names, or give topics a limit of \
+                           their own first. Accepting this leaves the signals on, so harm that they see still fails \
+                           the rollout.")]
+        ClientsRefused,
         #[strum(message = "Some partitions have fewer replicas, or fewer in sync, than the new \
                            `min.insync.replicas`. They refuse `acks=all` writes, or on newer releases take them \
                            without the durability that the setting promises. Add replicas, or give those topics a \
@@ -49,6 +67,10 @@ vocabulary! {
                            stall and `acks=1` records stay hidden from consumers. Keep one more replica than writes \
                            need.")]
         NoIsrHeadroom,
+        #[strum(message = "Kafka takes the value, and nodes may then exit, be fenced, fall out of sync or run out of \
+                           memory, files or disk; or nodes with the old and the new value cannot work together. Check \
+                           the unit and the keys that go with it, or split the change as the plan says.")]
+        NodesDisrupted,
         #[strum(message = "Consumer groups that have been empty for longer than the new `offsets.retention.minutes` \
                            lose their committed offsets for good, and start again from their `auto.offset.reset`. \
                            Check for idle groups first.")]
@@ -63,6 +85,10 @@ vocabulary! {
         #[strum(message = "A quorum of one or two controllers has no majority while one restarts. Meanwhile no \
                            leader is elected and no metadata changes. Run three controllers, or accept the outage.")]
         SmallQuorum,
+        #[strum(message = "Kafka forgets something that clients rely on, such as idle producers and transactional \
+                           ids, or stamps records otherwise. Putting the old value back does not undo that, so the \
+                           change goes last. Check the clients that pause for long, or that search by time.")]
+        StateLost,
         #[strum(message = "With unclean leader election, a replica that is behind may become leader when no in-sync \
                            one is left. The records that it lacks are then lost, acknowledged or not. Turn it on \
                            only for the topics that prefer availability to their data.")]
@@ -72,7 +98,7 @@ vocabulary! {
 
 impl Risk {
     pub fn new(code: RiskCode, message: String) -> Self {
-        Self { code, message, topics: Vec::new(), partitions: Vec::new(), exposure: Vec::new() }
+        Self { code, message, topics: Vec::new(), partitions: Vec::new(), exposure: Vec::new(), groups: Vec::new() }
     }
 }
 

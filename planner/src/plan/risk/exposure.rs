@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Topic;
+
 /// What a topic stands to lose when its retention is shortened.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Exposure {
@@ -27,4 +29,14 @@ pub struct RetentionCut {
     pub ms: Option<i64>,
     /// Per partition.
     pub bytes: Option<i64>,
+}
+
+impl Topic {
+    /// The topic key that turns tiered storage on. The look of a plan reads it.
+    pub const TIERING: &str = "remote.storage.enable";
+
+    /// Whether some of its records may be in tiered storage alone.
+    pub fn is_tiered(&self) -> bool {
+        self.settings.get(Self::TIERING).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
 }

@@ -1,0 +1,64 @@
+//! The values that the sweep tries, from the catalog of the bundled release.
+
+use std::fs;
+
+use kafconf_validator::{Release, catalog, value};
+
+use crate::support::repository;
+
+pub struct Values {
+    /// As `KEY=VALUE`.
+    pub settings: Vec<String>,
+    pub keys: usize,
+    /// Shared keys that take any text, such as a path or a class, and so have no extremes.
+    pub free_text_keys: usize,
+}
+
+/// Each shared key at its extremes, or at its other values.
+pub fn all() -> Values {
+    let table = fs::read_to_string(repository(&format!("validator/catalog/kafka-{}.tsv", Release::BUNDLED))).unwrap();
+    let mut all = Values { settings: Vec::new(), keys: 0, free_text_keys: 0 };
+    for row in table.lines().filter(|line| !line.starts_with('#')) {
+        let [key, kind, default, _, accepts, ..] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        if catalog::is_identity(key) {
+            continue;
+        }
+        let mut values = of_kind(kind, accepts);
+        if values.is_empty() {
+            all.free_text_keys += 1;
+            continue;
+        }
+        let canonical = |text: &str| value::canonical(Release::BUNDLED, key, text);
+        values.retain(|value| canonical(value) != canonical(default));
+        values.dedup();
+        all.keys += 1;
+        all.settings.extend(values.iter().map(|value| format!("{key}={value}")));
+    }
+    all
+}
+
+fn of_kind(kind: &str, accepts: &str) -> Vec<String> {
+    let accepts: Vec<_> = accepts.split(' ').collect();
+    let highest = match (kind, &accepts[..]) {
+        ("BOOLEAN", _) => return vec!["false".into(), "true".into()],
+        (_, ["one-of" | "one-of-any-case" | "list", words, ..]) if *words != "*" => {
+            return words.split(',').map(String::from).collect();
+        }
+        ("SHORT", _) => i16::MAX.to_string(),
+        ("INT", _) => i32::MAX.to_string(),
+        ("LONG", _) => i64::MAX.to_string(),
+        ("DOUBLE", _) => format!("{:e}", f64::MAX),
+        _ => return Vec::new(),
+    };
+    let (min, max) = match accepts[..] {
+        ["range", min, max, ..] => (min, max),
+        _ => ("*", "*"),
+    };
+    // Zero and what is below often mean "off" or "no limit", so the lowest value that means itself goes too.
+    let low = match min.parse::<f64>() {
+        Ok(number) if number >= 1.0 || kind == "DOUBLE" => vec![min],
+        Ok(_) => vec![min, "1"],
+        Err(_) => vec!["-1", "0", "1"],
+    };
+    low.into_iter().chain([if max == "*" { &highest } else { max }]).map(String::from).collect()
+}

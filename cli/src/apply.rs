@@ -42,7 +42,7 @@ struct Terms {
     /// Accept a risk that the plan names; repeat it, or separate several with commas
     #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk_names::parse)]
     accept: Vec<RiskCode>,
-    /// How long the first node must stay healthy before the others follow [default: 10s]
+    /// How long the first node must stay healthy before the others follow [default: the cluster's own, or 10s]
     #[arg(long, value_name = "TIME", value_parser = seconds)]
     bake: Option<u32>,
     /// What to do when a node fails [default: rollback]
@@ -191,7 +191,7 @@ fn not_started(error: ClientError) -> Failure {
 }
 
 /// A time such as `30s` or `2m`, rounded up to seconds. A bare number is seconds.
-fn seconds(text: &str) -> Result<u32, String> {
+pub fn seconds(text: &str) -> Result<u32, String> {
     let time = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
     let time = time.map_err(|_| "write a time such as 0s, 30s or 5m")?;
     u32::try_from(time.as_nanos().div_ceil(1_000_000_000)).map_err(|_| "that is too long".to_owned())

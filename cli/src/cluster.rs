@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ArgGroup;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kafconf_openapi::{
     Cluster, ClusterKind, ClusterUpdate, Credentials, ImportRequest, Imported, MskTarget, NewCluster, phrases,
 };
@@ -11,7 +12,7 @@ use serde_json::json;
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Tone};
-use crate::{config, document, risk_names, service, view};
+use crate::{apply, config, document, risk_names, service, view};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -50,7 +51,7 @@ enum Command {
         /// The cluster
         name: String,
     },
-    /// Change how a cluster is reached, or which risks its /msk callers accept
+    /// Change how a cluster is reached, how its rollouts are judged, or which risks its /msk callers accept
     ///
     /// Without any option, it clears the accepted risks.
     Set {
@@ -59,6 +60,12 @@ enum Command {
         /// A risk that updates through /msk may take; together these replace the list
         #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk_names::parse)]
         accept: Vec<RiskCode>,
+        /// Whether kafconf's own client writes, reads and commits during rollouts, in a topic of its own
+        #[arg(long, value_name = "SWITCH", value_parser = switch())]
+        probe: Option<bool>,
+        /// The bake of a rollout whose request names none
+        #[arg(long, value_name = "TIME", value_parser = apply::seconds)]
+        bake: Option<u32>,
         #[command(flatten)]
         access: Access,
     },
@@ -103,13 +110,16 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
             format.print_list(&service::connect()?.clusters().await?, empty, view::cluster::list);
         }
         Command::Show { name } => format.print(&service::connect()?.cluster(&name).await?, view::cluster::show),
-        Command::Set { name, accept, access: Access { bootstrap, command_config, fleet } } => {
-            let only_risks = bootstrap.is_empty() && command_config.is_none() && !fleet;
+        Command::Set { name, accept, probe, bake, access: Access { bootstrap, command_config, fleet } } => {
+            let changes_access = !bootstrap.is_empty() || command_config.is_some() || fleet;
+            let only_risks = !changes_access && probe.is_none() && bake.is_none();
             let update = ClusterUpdate {
                 accept: (only_risks || !accept.is_empty()).then(|| accept.clone()),
                 bootstrap: (!bootstrap.is_empty()).then_some(bootstrap),
                 credentials: command_config.as_deref().map(credentials).transpose()?,
                 fleet,
+                probe,
+                bake_seconds: bake,
             };
             let cluster = service::connect()?.update_cluster(&name, &update).await;
             format.print(&cluster.map_err(|error| risk_names::suspect(error.into(), &accept))?, updated);
@@ -125,6 +135,10 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
         }
     }
     Ok(Exit::Fine)
+}
+
+fn switch() -> impl TypedValueParser<Value = bool> {
+    PossibleValuesParser::new(["on", "off"]).map(|word| word == "on")
 }
 
 /// Client properties with their stores inside, since the service may run elsewhere and opens no file for a caller.
@@ -149,7 +163,8 @@ fn added(cluster: &Cluster) -> String {
 fn updated(cluster: &Cluster) -> String {
     let risks: Vec<_> = cluster.info.accepted_risks.iter().map(ToString::to_string).collect();
     let risks = if risks.is_empty() { "no risk".to_owned() } else { risks.join(", ") };
-    Tone::Plain.paragraph(&format!("Updated {}. Callers of /msk accept {risks}.", cluster.info.name), 0)
+    let judging = phrases::judging(&cluster.info).map(|judging| format!(" Rollouts: {judging}.")).unwrap_or_default();
+    Tone::Plain.paragraph(&format!("Updated {}. Callers of /msk accept {risks}.{judging}", cluster.info.name), 0)
         + &problems(cluster)
 }
 

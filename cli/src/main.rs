@@ -16,6 +16,7 @@ mod drift;
 mod explain;
 mod failure;
 mod log;
+mod monitor;
 mod output;
 mod plan;
 mod risk_names;
@@ -81,6 +82,8 @@ enum Command {
     Config(config::Args),
     /// Register clusters and see how they are doing
     Cluster(cluster::Args),
+    /// Have HTTP endpoints and Prometheus queries watch a cluster's rollouts
+    Monitor(monitor::Args),
     /// Show what applying a revision would do; nothing is stored or changed
     ///
     /// Exits 1 if the properties have errors or the plan has a blocker. Risks alone do not change the exit status.
@@ -135,6 +138,7 @@ fn run(command: Command) -> Outcome {
         // Through a service.
         Command::Config(args) => block_on(|| config::run(args)),
         Command::Cluster(args) => block_on(|| cluster::run(args)),
+        Command::Monitor(args) => block_on(|| monitor::run(args)),
         Command::Plan(args) => block_on(|| plan::run(args)),
         Command::Apply(args) => block_on(|| apply::run(args)),
         Command::Rollback(args) => block_on(|| apply::rollback(args)),

@@ -67,7 +67,9 @@ pub async fn until_settled(client: &Client, mut rollout: Rollout, format: Format
         }
     }
     screen.update(&rollout);
-    format.print(&rollout, |rollout| format!("\n{}", view::rollout::verdict(rollout, Timestamp::now())));
+    format.print(&rollout, |rollout| {
+        format!("{}\n{}", view::signals::latest(&rollout.signals), view::rollout::verdict(rollout, Timestamp::now()))
+    });
     Ok(exit(&rollout))
 }
 

@@ -9,6 +9,10 @@ locals {
     length(local.plan.changes) == 0 ? ["  No setting changes."] : [],
     [for finding in local.plan.findings : "  ${finding.severity} [${finding.rule}]: ${finding.message}"],
     [
+      for signal in try(local.plan.signals, []) :
+      "  signal [${signal.signal}${try(" ${signal.name}", "")}] ${signal.watches ? "on" : "off"}: ${signal.summary}${try(". Not seen: ${signal.cannot_see}", "")}"
+    ],
+    [
       for risk in local.plan.risks :
       "  risk [${risk.code}], ${contains(var.accept, risk.code) ? "accepted" : "NOT in `accept`, so apply will be refused"}: ${risk.message}"
     ],

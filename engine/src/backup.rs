@@ -4,9 +4,10 @@ use std::io::{BufRead, Write};
 
 use kafconf_openapi::{LOCAL_CLUSTER, PageQuery, Restored};
 use kafconf_planner::Ledger;
-use kafconf_registry::{ClusterRecord, Transaction, now};
+use kafconf_registry::{ClusterRecord, MonitorRecord, Transaction, now};
 
 use crate::clusters::local_fleet::may_be;
+use crate::monitors::endpoint;
 use crate::rollouts::record::{Transition, record};
 use crate::targets::kinds;
 use crate::{Caller, Engine, Error, Result};
@@ -84,6 +85,13 @@ impl Engine {
             }
         };
         for cluster in transaction.clusters().await? {
+            for monitor in transaction.monitors(&cluster.info.name).await? {
+                let name = &monitor.info.name;
+                let (owner, label) = (endpoint::owner(&cluster, name), endpoint::label(&cluster, name));
+                if let Some(sealed_endpoint) = renew(&owner, &monitor.sealed_endpoint, label)? {
+                    transaction.put_monitor(&cluster.info.name, &MonitorRecord { sealed_endpoint, ..monitor }).await?;
+                }
+            }
             if let Some(sealed) = &cluster.sealed_credentials
                 && let Some(sealed) = renew(&cluster.info.uid, sealed, format!("cluster `{}`", cluster.info.name))?
             {
@@ -119,6 +127,7 @@ async fn keep_running_fleet(transaction: &mut Transaction, running: ClusterRecor
         |cluster: &&ClusterRecord| kinds::has_agents(cluster) && may_be(cluster, running.kafka_cluster_id.as_deref());
     if let Some(mut cluster) = restored.as_ref().filter(same).cloned() {
         cluster.info.bootstrap = running.info.bootstrap;
+        cluster.info.probe = cluster.info.probe.or(running.info.probe);
         transaction.put_cluster(&cluster).await?;
         return Ok(None);
     }

@@ -27,6 +27,8 @@ pub enum Error {
     UnknownRollout(String),
     #[error("there is no token {}; `kafconf token list` shows them", quote(.0))]
     UnknownToken(String),
+    #[error("`{cluster}` has no monitor {}; `kafconf monitor list {cluster}` shows them", quote(name))]
+    UnknownMonitor { cluster: String, name: String },
 
     /// All findings, of which at least one is an error.
     #[error("{}", invalid(.0))]

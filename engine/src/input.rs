@@ -28,6 +28,14 @@ pub(crate) fn check_name_with(name: &str, punctuation: &str) -> Result<()> {
     )))
 }
 
+pub(crate) fn check_bake(seconds: Option<u32>) -> Result<()> {
+    const LONGEST_SECONDS: u32 = 7 * 24 * 3600;
+    match seconds {
+        Some(seconds) if seconds > LONGEST_SECONDS => Err(Error::bad_request("a bake is limited to 7 days")),
+        _ => Ok(()),
+    }
+}
+
 /// Free text that is stored, such as a description.
 pub(crate) fn check_text(field: &str, text: Option<&str>, most_chars: usize) -> Result<()> {
     match text {

@@ -9,6 +9,7 @@ mod clusters;
 mod configurations;
 mod error;
 mod input;
+mod monitors;
 mod rollouts;
 mod targets;
 

@@ -10,9 +10,9 @@ use crate::agent::{AgentReply, AgentSync, HOLD};
 use crate::client::Result;
 use crate::{
     AuditEntry, AuditFilter, Client, Cluster, ClusterUpdate, Configuration, CreatedToken, DiffQuery, ImportRequest,
-    Imported, NewCluster, NewRevision, NewToken, PlanRequest, RestoreQuery, Restored, ResumeRequest, Retention,
-    RevisionBody, RevisionDiff, RevisionInfo, RollbackPlanRequest, RollbackRequest, RolloutFilter, RolloutRequest,
-    SchemaQuery, StoredRevision, Token, ValidateRequest, Validation, WatchQuery,
+    Imported, Monitor, MonitorTest, NewCluster, NewMonitor, NewRevision, NewToken, PlanRequest, RestoreQuery, Restored,
+    ResumeRequest, Retention, RevisionBody, RevisionDiff, RevisionInfo, RollbackPlanRequest, RollbackRequest,
+    RolloutFilter, RolloutRequest, SchemaQuery, StoredRevision, Token, ValidateRequest, Validation, WatchQuery,
 };
 
 const NO_QUERY: &[(&str, &str); 0] = &[];
@@ -101,6 +101,25 @@ impl Client {
     pub async fn sync_agent(&self, cluster: &str, node: NodeId, sync: &AgentSync) -> Result<AgentReply> {
         let request = self.request(Method::POST, &["clusters", cluster, "agents", &node.to_string()]);
         self.json(request.json(sync).timeout(HOLD + Duration::from_secs(5))).await
+    }
+}
+
+/// Monitors.
+impl Client {
+    pub async fn monitors(&self, cluster: &str) -> Result<Vec<Monitor>> {
+        self.list(&["clusters", cluster, "monitors"], NO_QUERY, None).await
+    }
+
+    pub async fn add_monitor(&self, cluster: &str, monitor: &NewMonitor) -> Result<Monitor> {
+        self.post(&["clusters", cluster, "monitors"], monitor).await
+    }
+
+    pub async fn test_monitors(&self, cluster: &str) -> Result<MonitorTest> {
+        self.json(self.request(Method::POST, &["clusters", cluster, "test-monitors"])).await
+    }
+
+    pub async fn remove_monitor(&self, cluster: &str, name: &str) -> Result<()> {
+        self.delete(&["clusters", cluster, "monitors", name]).await
     }
 }
 

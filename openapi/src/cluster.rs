@@ -73,6 +73,12 @@ pub struct ClusterUpdate {
     /// Turns a `kafka` cluster into a `fleet`, once its nodes have agents.
     #[serde(default)]
     pub fleet: bool,
+    /// Whether kafconf's own client writes, reads and commits during rollouts, in a topic of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probe: Option<bool>,
+    /// The bake of a rollout whose request names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bake_seconds: Option<u32>,
 }
 
 /// A cluster as it was registered.
@@ -86,7 +92,19 @@ pub struct ClusterInfo {
     pub msk: Option<MskTarget>,
     /// The risks that count as accepted for callers of `/msk`.
     pub accepted_risks: Vec<RiskCode>,
+    /// Whether the probe runs during rollouts. Null is off: nobody has chosen.
+    #[serde(default)]
+    pub probe: Option<bool>,
+    /// The bake of a rollout whose request names none. Null is the usual 10 seconds.
+    #[serde(default)]
+    pub bake_seconds: Option<u32>,
     pub created_at: Timestamp,
+}
+
+impl ClusterInfo {
+    pub fn probes(&self) -> bool {
+        self.probe == Some(true)
+    }
 }
 
 /// A cluster and how it is doing. In a list, the status is from the last periodic look, and is empty, with a null

@@ -44,7 +44,7 @@ pub struct RolloutRequest {
     /// Every risk of the plan must be named here.
     #[serde(default)]
     pub accept: Vec<RiskCode>,
-    /// How long the canary runs before the other nodes follow: 10 by default.
+    /// How long the canary runs before the other nodes follow: by default the cluster's own bake, or 10.
     pub bake_seconds: Option<u32>,
     pub on_failure: Option<OnFailure>,
     /// How many nodes may restart together where that is safe: 1 by default.

@@ -49,7 +49,7 @@ struct Table {
 
 /// Each after those that it refers to.
 #[rustfmt::skip]
-const TABLES: [Table; 7] = [
+const TABLES: [Table; 8] = [
     Table { name: "configurations", key: &[("name", Text)], columns: &[
         ("name", Text), ("uid", Text), ("created_at", Integer), ("description", Text), ("msk_kafka_versions", Text),
         ("latest", Integer),
@@ -61,6 +61,9 @@ const TABLES: [Table; 7] = [
     Table { name: "clusters", key: &[("name", Text)], columns: &[
         ("name", Text), ("info", Text), ("sealed_credentials", Bytes), ("kafka_cluster_id", Text), ("ledger", Text),
         ("applied_configuration", Text), ("applied_revision", Integer),
+    ] },
+    Table { name: "monitors", key: &[("cluster", Text), ("name", Text)], columns: &[
+        ("cluster", Text), ("name", Text), ("info", Text), ("sealed_endpoint", Bytes),
     ] },
     Table { name: "rollouts", key: &[("position", Integer)], columns: &[
         ("id", Text), ("cluster", Text), ("configuration", Text), ("revision", Integer), ("unfinished", Integer),

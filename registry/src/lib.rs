@@ -14,6 +14,7 @@ mod configurations;
 mod database;
 mod error;
 mod leadership;
+mod monitors;
 mod paging;
 mod rollouts;
 mod sql;
@@ -38,6 +39,7 @@ use crate::database::Database;
 pub use crate::database::Location;
 pub use crate::error::{Error, Result};
 pub use crate::leadership::Leadership;
+pub use crate::monitors::MonitorRecord;
 pub use crate::tokens::AccessKey;
 pub use crate::transaction::{Reader, Transaction};
 

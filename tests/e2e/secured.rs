@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use crate::support::{KafkaTurn, Output, Process, Sandbox, Service, Witness, bundled_kafka, free_ports, wait_until};
 
-const PASSWORD: &str = "pa55-w0rd";
+pub const PASSWORD: &str = "pa55-w0rd";
 const TRUST: &str = "ssl.truststore.location=ca.pem\nssl.truststore.type=PEM\n";
 const DAY_MS: u64 = 24 * 3600 * 1000;
 
 /// In the order of their ports.
 #[derive(Clone, Copy)]
-enum Listener {
+pub enum Listener {
     Open,
     Controller,
     Tls,
@@ -23,16 +23,16 @@ enum Listener {
     Nowhere,
 }
 
-struct Secured {
-    service: Service,
-    kafka: Witness,
+pub struct Secured {
+    pub service: Service,
+    pub kafka: Witness,
     first_port: u16,
     _broker: Process,
     _turn: KafkaTurn,
 }
 
 impl Secured {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let turn = KafkaTurn::take();
         let sandbox = Sandbox::new();
         for (name, issuer) in [("ca", None), ("stranger", None), ("broker", Some("ca")), ("client", Some("ca"))] {
@@ -60,12 +60,12 @@ impl Secured {
         Self { service, kafka, first_port, _broker: broker, _turn: turn }
     }
 
-    fn address(&self, listener: Listener) -> String {
+    pub fn address(&self, listener: Listener) -> String {
         format!("127.0.0.1:{}", self.first_port + listener as u16)
     }
 
     /// `cluster add c`, whose output never holds the password.
-    fn add(&self, address: &str, properties: &str) -> Output {
+    pub fn add(&self, address: &str, properties: &str) -> Output {
         self.service.sandbox.write("client.properties", properties);
         let args = ["cluster", "add", "c", "--bootstrap", address, "--command-config", "client.properties"];
         let output = self.service.run(&args);
@@ -86,6 +86,19 @@ impl Secured {
     fn refuses(&self, address: &str, properties: &str, words: &str) {
         let output = self.add(address, properties).says(words);
         assert_ne!(output.code, 0, "{}", output.text());
+    }
+
+    /// Gives the user `least` the ACLs that the manual lists.
+    pub fn grant_least_acls(&self) {
+        for (operation, kind, name) in [
+            ("ALTER", "CLUSTER", "kafka-cluster"),
+            ("ALTER_CONFIGS", "CLUSTER", "kafka-cluster"),
+            ("DESCRIBE", "TOPIC", "*"),
+            ("DESCRIBE_CONFIGS", "TOPIC", "*"),
+            ("DESCRIBE", "GROUP", "*"),
+        ] {
+            self.kafka.acl("User:least", true, operation, kind, name);
+        }
     }
 
     fn plan(&self, properties: &str) -> Value {
@@ -122,7 +135,7 @@ fn broker_file(port: u16) -> String {
     )
 }
 
-fn sasl(mechanism: &str, user: &str, password: &str) -> String {
+pub fn sasl(mechanism: &str, user: &str, password: &str) -> String {
     format!(
         "security.protocol=SASL_SSL\n{TRUST}sasl.mechanism={mechanism}\n\
          sasl.jaas.config=a.LoginModule required username=\"{user}\" password=\"{password}\";\n"
@@ -221,15 +234,7 @@ fn wrong_listeners(cluster: &Secured) {
 /// The ACLs that the manual lists are enough, and a topic that they hide stops a plan.
 fn least_acls(cluster: &Secured) {
     let kafka = &cluster.kafka;
-    for (operation, kind, name) in [
-        ("ALTER", "CLUSTER", "kafka-cluster"),
-        ("ALTER_CONFIGS", "CLUSTER", "kafka-cluster"),
-        ("DESCRIBE", "TOPIC", "*"),
-        ("DESCRIBE_CONFIGS", "TOPIC", "*"),
-        ("DESCRIBE", "GROUP", "*"),
-    ] {
-        kafka.acl("User:least", true, operation, kind, name);
-    }
+    cluster.grant_least_acls();
     kafka.create_topic("orders", 1, 1, &[]);
     kafka.produce("orders", 10, 2 * DAY_MS);
     kafka.commit("billing", "orders", 0, 4);

@@ -14,6 +14,6 @@ python3 -m venv "$prefix/python"
 
 apt-get update -qq
 command -v systemd-analyze >/dev/null || apt-get install -qq --no-install-recommends systemd
-# Only promtool is wanted. Installing the package would start a server.
+# The tests run promtool and Prometheus themselves. Installing the package would start a server.
 (cd "$prefix" && apt-get download -qq prometheus && dpkg --extract prometheus_*.deb debian && rm prometheus_*.deb)
 echo "${conda[*]} ${python[*]}" >"$prefix/installed"

@@ -14,6 +14,7 @@ mod plan;
 mod reference;
 mod rollouts;
 mod session;
+mod signals;
 mod source;
 mod timeline;
 mod widgets;

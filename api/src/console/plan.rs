@@ -4,6 +4,7 @@ use kafconf_openapi::phrases::{self, Mood};
 use kafconf_planner::{Change, Method, Plan, Risk, RiskCode, Step};
 use maud::{Markup, html};
 
+use super::signals;
 use super::widgets::{badge, card, class, key, notice, prose, reference_link, table, value};
 
 /// A plan that has not been started.
@@ -15,6 +16,7 @@ pub fn proposal(plan: &Plan) -> Markup {
         (risks(&plan.risks, None))
         (changes(&plan.changes))
         (steps(phrases::outline(&plan.steps).iter().map(|(what, why)| step(what, why, html! {}))))
+        (signals::planned(&plan.signals))
         @if !plan.notes.is_empty() || !plan.unmanaged.is_empty() {
             (card("Notes", html! { ul.list {
                 @for note in phrases::plan_notes(plan) { li { p { (prose(&note)) } } }

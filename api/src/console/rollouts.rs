@@ -15,7 +15,7 @@ use super::widgets::{
     ago, badge, cluster_link, command, escape, heading, inline, more, nothing_yet, notice, prose, revision_or,
     rollout_url, table,
 };
-use super::{plan, timeline};
+use super::{plan, signals, timeline};
 
 pub async fn list(
     visitor: Visitor,
@@ -71,6 +71,7 @@ pub async fn show(visitor: Visitor, id: Result<Path<String>, PathRejection>) -> 
             (heading(&title, html! { span role="status" { (badge((mood, state))) } }, below))
             (standing(&rollout, mood, now))
             (timeline::card(&rollout, now))
+            div { (signals::latest(&rollout.signals)) }
             (plan::changes(&rollout.changes))
             div { (plan::risks(&rollout.risks, Some(&rollout.accepted))) }
             (plan::progress(&rollout.steps))

@@ -73,7 +73,7 @@ async fn get_cluster(
     Ok(Json(engine.cluster(&caller, &name).await?))
 }
 
-/// Change a cluster's addresses, credentials or accepted risks.
+/// Change a cluster's addresses, credentials, accepted risks, probe or default bake.
 #[utoipa::path(patch, path = "/v1/clusters/{name}", tag = "clusters", security(("token" = ["admin"])), params(Name),
     request_body = ClusterUpdate,
     responses((status = 200, description = "The cluster, from a fresh look.", body = Cluster),

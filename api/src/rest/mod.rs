@@ -7,6 +7,7 @@ mod clusters;
 mod configurations;
 mod extract;
 mod health;
+mod monitors;
 mod rollouts;
 mod spec;
 
@@ -43,6 +44,7 @@ fn operations() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(spec::outline())
         .merge(configurations::routes())
         .merge(clusters::routes())
+        .merge(monitors::routes())
         .merge(rollouts::routes())
         .merge(access::routes())
         .merge(backup::routes())

@@ -14,7 +14,8 @@ fn least_role(operation: &str) -> Option<Role> {
         "create_revision" | "delete_configuration" | "import_cluster" => Role::Editor,
         "start_rollout" | "rollback" | "pause_rollout" | "resume_rollout" | "abort_rollout" => Role::Operator,
         "add_cluster" | "update_cluster" | "remove_cluster" | "backup" | "restore" => Role::Admin,
-        "list_tokens" | "create_token" | "revoke_token" => Role::Admin,
+        "list_tokens" | "create_token" | "revoke_token" | "add_monitor" | "remove_monitor" => Role::Admin,
+        "test_monitors" => Role::Operator,
         "validate" | "plan" | "plan_rollback" | "diff_revisions" | "metrics" => Role::Viewer,
         read if read.starts_with("get_") || read.starts_with("list_") => Role::Viewer,
         other => panic!("decide who may call {other}"),
@@ -29,17 +30,19 @@ struct Operation {
 }
 
 /// Every operation of the spec, with a well-formed body, and `cluster` wherever one is named.
-fn operations(cluster: &str) -> Vec<Operation> {
+fn operations(service: &Service, cluster: &str) -> Vec<Operation> {
     let spec: Value = serde_json::from_str(kafconf_api::spec()).unwrap();
     let mut operations = Vec::new();
     for (path, methods) in spec["paths"].as_object().unwrap() {
         let path =
             path.replace("{name}", cluster).replace("{revision}", "1").replace("{node}", "1").replace("{id}", "x");
+        let path = path.replace("{monitor}", "m");
         for (method, operation) in methods.as_object().unwrap() {
             let id = operation["operationId"].as_str().unwrap().to_owned();
             let schema = operation["requestBody"]["content"]["application/json"]["schema"]["$ref"].as_str();
             let body = match id.as_str() {
                 "add_cluster" => json!({"name": cluster, "fleet": true}),
+                "add_monitor" => json!({"name": "m", "url": format!("http://{}/healthz", service.address)}),
                 "sync_agent" => json!({"report": AgentReport::default(), "no_wait": true}),
                 _ => schema.map_or(Value::Null, |schema| spec.pointer(&schema[1..]).unwrap()["examples"][0].clone()),
             };
@@ -62,7 +65,7 @@ async fn every_route_admits_exactly_its_roles() {
         tokens
             .push((role, service.token(json!({"name": format!("{role}-token"), "role": role, "agent": agent})).await));
     }
-    for Operation { id, line, body, security } in operations("a") {
+    for Operation { id, line, body, security } in operations(&service, "a") {
         let (least, open) = (least_role(&id), id == "healthz" || id == "readyz");
         assert_eq!(security, if open { Value::Null } else { json!([{"token": Vec::from_iter(least)}]) }, "{id}");
         for request in [service.request(&line), service.request(&line).bearer_auth("wrong").body("{")] {
@@ -86,7 +89,7 @@ async fn a_scoped_token_reaches_no_other_cluster_and_cannot_widen_itself() {
         service.add_fleet(name).await;
     }
     let scoped = service.token(json!({"name": "scoped", "role": "admin", "clusters": ["mine"]})).await;
-    for Operation { id, line, body, .. } in operations("theirs") {
+    for Operation { id, line, body, .. } in operations(&service, "theirs") {
         let widens = ["list_tokens", "create_token", "revoke_token", "backup", "restore"].contains(&id.as_str());
         let forbidden = widens || id == "add_cluster" || line.contains("/clusters/theirs");
         let reply = service.call_as(&scoped, &line, body).await;

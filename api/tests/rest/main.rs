@@ -4,5 +4,6 @@ mod access;
 mod clusters;
 mod configurations;
 mod limits;
+mod monitors;
 mod spec;
 mod support;

@@ -34,12 +34,28 @@ impl Admin {
     /// One request is as large as a follower's Fetch. A broker that refuses that size looks well until its ISRs
     /// shrink, which can take 45 s.
     pub async fn connect_afresh(&self, observation: &Observation) -> BTreeMap<NodeId, Reading> {
-        if !observation.topics.is_empty() {
+        self.connect_to(observation, observation.brokers().collect()).await
+    }
+
+    /// The brokers that answered in `observation` and refuse a new connection twice over, each with its error.
+    pub async fn refusing_brokers(&self, observation: &Observation) -> BTreeMap<NodeId, String> {
+        let mut suspects: Vec<_> = observation.brokers().filter(|broker| broker.answers).collect();
+        let mut refusals = BTreeMap::new();
+        for _ in 0..2 {
+            refusals = self.connect_to(observation, suspects.clone()).await;
+            refusals.retain(|_, reading| reading.state == SignalState::Harmed);
+            suspects.retain(|broker| refusals.contains_key(&broker.id));
+        }
+        refusals.into_iter().map(|(broker, reading)| (broker, reading.detail)).collect()
+    }
+
+    async fn connect_to(&self, observation: &Observation, brokers: Vec<&Node>) -> BTreeMap<NodeId, Reading> {
+        if !brokers.is_empty() && !observation.topics.is_empty() {
             self.memory().fetch_sizes = fetch_sizes(observation);
         }
-        let attempts = observation.brokers().map(|broker| async { (broker.id, self.fresh_reading(broker).await) });
-        let readings: BTreeMap<_, _> = join_all(attempts).await.into_iter().collect();
-        self.memory().fresh_connections.clone_from(&readings);
+        let readings = join_all(brokers.iter().map(|broker| self.fresh_reading(broker))).await;
+        let readings: BTreeMap<_, _> = brokers.iter().map(|broker| broker.id).zip(readings).collect();
+        self.memory().fresh_connections.extend(readings.clone());
         readings
     }
 

@@ -45,6 +45,7 @@ pub fn show(cluster: &Cluster) -> String {
         ("Bootstrap", joined(&info.bootstrap)),
         ("MSK", info.msk.as_ref().map(|msk| msk.arn.clone())),
         ("Accepts", joined(&accepted)),
+        ("Judged with", phrases::judging(info)),
         (
             "Quorum",
             status.quorum.as_ref().map(|quorum| {

@@ -4,6 +4,7 @@ pub mod change;
 pub mod cluster;
 pub mod plan;
 pub mod rollout;
+pub mod signals;
 
 use kafconf_openapi::phrases::{self, Mood};
 

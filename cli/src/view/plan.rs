@@ -4,7 +4,7 @@ use kafconf_openapi::phrases;
 use kafconf_planner::{Change, Plan, Risk, RiskCode, Step};
 use kafconf_validator::{Finding, Severity};
 
-use super::{DETAIL, INDENT, change, section};
+use super::{DETAIL, INDENT, change, section, signals};
 use crate::output::{self, Tone};
 
 /// Risks in `accepted` are marked as such. `verbose` lists every step, and each finding's way out.
@@ -24,6 +24,7 @@ pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode], verbose: bool) -> S
         Tone::Strong.paragraph(title, 0),
         changes(&plan.changes),
         section("Steps", &steps(&plan.steps, verbose)),
+        signals::planned(&plan.signals),
         section("Findings", &findings.iter().map(|one| finding(one, verbose)).collect::<String>()),
         section("Notes", &notes.iter().map(|note| Tone::Plain.paragraph(note, INDENT)).collect::<String>()),
         section("Risks", &risks(&plan.risks, accepted)),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kafconf_openapi::phrases::{self, Mood};
 use kafconf_planner::{Event, Rollout, Step};
 
-use super::{plan, section};
+use super::{plan, section, signals};
 use crate::output::{self, Table, Tone, clean};
 
 /// How many nodes the board shows at most, so that it always fits on the screen.
@@ -34,6 +34,7 @@ pub fn record(rollout: &Rollout, now: Timestamp) -> String {
         section("Risks", &plan::risks(&rollout.risks, &rollout.accepted)),
         section("Steps", &rollout.steps.iter().map(step).collect::<String>()),
         section("Events", &rollout.events.iter().map(|one| event(rollout, one)).collect::<String>()),
+        signals::latest(&rollout.signals),
         format!("\n{}", verdict(rollout, now)),
     ]
     .concat()

@@ -42,6 +42,7 @@ impl Engine {
             }
         };
         cluster.info.bootstrap = fleet.bootstrap;
+        cluster.info.probe.get_or_insert(true);
         cluster.kafka_cluster_id = fleet.kafka_cluster_id.or(cluster.kafka_cluster_id);
         transaction.put_cluster(&cluster).await?;
 

@@ -5,7 +5,7 @@ use kafconf_openapi::{ClusterUpdate, Credentials, LOCAL_CLUSTER, NewCluster, Pag
 use kafconf_registry::{ClusterRecord, Reader};
 
 use super::stored::{find, new_record, require_idle};
-use crate::input::check_name;
+use crate::input::{check_bake, check_name};
 use crate::targets::kinds;
 use crate::{Caller, Engine, Error, Result, quote};
 
@@ -59,6 +59,7 @@ impl Engine {
         let event = caller.event("cluster.set", name).on_cluster(name);
         self.auditing_refusal(&event, async {
             caller.require_on(Role::Admin, name)?;
+            check_bake(update.bake_seconds)?;
             let event = event.clone().detail(describe(&update));
             let (bootstrap, credentials) = (update.bootstrap.as_deref(), update.credentials.as_ref());
             if bootstrap.is_some() || credentials.is_some() {
@@ -78,6 +79,8 @@ impl Engine {
                 accept.dedup();
                 cluster.info.accepted_risks = accept;
             }
+            cluster.info.probe = update.probe.or(cluster.info.probe);
+            cluster.info.bake_seconds = update.bake_seconds.or(cluster.info.bake_seconds);
             self.set_connection(&mut cluster, bootstrap, credentials)?;
             transaction.put_cluster(&cluster).await?;
             transaction.audit(&event).await?;
@@ -184,6 +187,8 @@ fn describe(update: &ClusterUpdate) -> String {
         update.bootstrap.as_ref().map(|bootstrap| format!("bootstrap: [{}]", bootstrap.join(", "))),
         update.credentials.as_ref().map(|_| "credentials replaced".to_owned()),
         update.fleet.then(|| "kind fleet".to_owned()),
+        update.probe.map(|on| format!("probe {}", if on { "on" } else { "off" })),
+        update.bake_seconds.map(|seconds| format!("bake {seconds} s")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }

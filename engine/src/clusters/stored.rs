@@ -14,6 +14,8 @@ pub(crate) fn new_record(name: &str, kind: ClusterKind) -> ClusterRecord {
         bootstrap: Vec::new(),
         msk: None,
         accepted_risks: Vec::new(),
+        probe: None,
+        bake_seconds: None,
         created_at: now(),
     };
     ClusterRecord { info, sealed_credentials: None, kafka_cluster_id: None, ledger: Ledger::default() }

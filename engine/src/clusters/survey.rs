@@ -96,6 +96,7 @@ impl Engine {
         };
         let drift = look.drift(&self.applied_settings(cluster).await?);
         let mut status = look.status();
+        status.judge_fresh_connections(&self.refusing_brokers(cluster, look.observation()).await);
         status.judge_convergence(&cluster.ledger, &drift, look.is_whole(), has_rollout);
         self.statuses.lock().insert(name.clone(), status.clone());
         Ok(status)

@@ -5,12 +5,11 @@ use kafconf_planner::{Depth, Drift, Layer, Plan, RevisionRef, RolloutOptions, Ta
 use kafconf_registry::{ClusterRecord, Revision};
 use kafconf_validator::{Options, Validated};
 
-use crate::input::{check_name, check_text, validated};
-use crate::targets::{Planned, kinds};
+use crate::input::{check_bake, check_name, check_text, validated};
+use crate::targets::{Direction, Planned, kinds};
 use crate::{Caller, Engine, Error, Result};
 
 const SOURCE_CHARS: usize = 256;
-const LONGEST_BAKE_SECONDS: u32 = 7 * 24 * 3600;
 
 /// What a request asks to have running.
 pub(super) enum Requested {
@@ -43,14 +42,14 @@ impl Requested {
 impl Engine {
     pub async fn plan(&self, caller: &Caller, cluster: &str, request: PlanRequest) -> Result<Plan> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        let options = options(request.bake_seconds, request.max_parallel)?;
+        let options = options(&cluster, request.bake_seconds, request.max_parallel)?;
         check_source(request.source.as_deref())?;
         let requested = match self.requested(&cluster, &request.configuration, request.revision, request.document).await
         {
             Err(Error::Invalid(findings)) => return Ok(Plan { findings, ..Plan::default() }),
             requested => requested?,
         };
-        let mut plan = self.plan_requested(&cluster, &requested, options).await?.plan;
+        let mut plan = self.plan_requested(&cluster, &requested, options, Direction::Forward).await?.plan;
         let running =
             self.registry.read().await?.unfinished_execution(&cluster.info.name).await?.map(|run| run.rollout);
         if let Some(source) = &request.source {
@@ -66,9 +65,9 @@ impl Engine {
 
     pub async fn plan_rollback(&self, caller: &Caller, cluster: &str, request: RollbackPlanRequest) -> Result<Plan> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        let options = options(request.bake_seconds, request.max_parallel)?;
+        let options = options(&cluster, request.bake_seconds, request.max_parallel)?;
         let requested = self.rollback_target(&cluster).await?;
-        Ok(self.plan_requested(&cluster, &requested, options).await?.plan)
+        Ok(self.plan_requested(&cluster, &requested, options, Direction::Back).await?.plan)
     }
 
     pub(super) async fn plan_requested(
@@ -76,8 +75,9 @@ impl Engine {
         cluster: &ClusterRecord,
         requested: &Requested,
         options: RolloutOptions,
+        direction: Direction,
     ) -> Result<Planned> {
-        let mut planned = self.plan_on(cluster, requested.target(), options).await?;
+        let mut planned = self.plan_on(cluster, requested.target(), options, direction).await?;
         if let Requested::Stored(revision, _) = requested {
             planned.plan.target = Some(revision.clone());
         }
@@ -143,15 +143,22 @@ impl Engine {
     }
 }
 
-pub(super) fn options(bake_seconds: Option<u32>, max_parallel: Option<u32>) -> Result<RolloutOptions> {
-    let usual = RolloutOptions::default();
-    match (bake_seconds.unwrap_or(usual.bake_seconds), max_parallel.unwrap_or(usual.max_parallel)) {
-        (_, 0) => Err(Error::bad_request("`max_parallel` must be at least 1")),
-        (bake_seconds, _) if bake_seconds > LONGEST_BAKE_SECONDS => {
-            Err(Error::bad_request("a bake is limited to 7 days"))
-        }
-        (bake_seconds, max_parallel) => Ok(RolloutOptions { bake_seconds, max_parallel, ..usual }),
+/// What the request leaves out is the cluster's own default, or else the usual one.
+pub(super) fn options(
+    cluster: &ClusterRecord,
+    bake_seconds: Option<u32>,
+    max_parallel: Option<u32>,
+) -> Result<RolloutOptions> {
+    check_bake(bake_seconds)?;
+    if max_parallel == Some(0) {
+        return Err(Error::bad_request("`max_parallel` must be at least 1"));
     }
+    let usual = RolloutOptions::default();
+    Ok(RolloutOptions {
+        bake_seconds: bake_seconds.or(cluster.info.bake_seconds).unwrap_or(usual.bake_seconds),
+        max_parallel: max_parallel.unwrap_or(usual.max_parallel),
+        ..usual
+    })
 }
 
 pub(super) fn check_source(source: Option<&str>) -> Result<()> {

@@ -9,7 +9,7 @@ use super::propose::{Requested, check_source, options};
 use super::record::{Transition, accepting, record};
 use crate::clusters::stored::find;
 use crate::input::check_text;
-use crate::targets::Planned;
+use crate::targets::{Direction, Planned};
 use crate::{Caller, Engine, Error, Result};
 
 const KEY_CHARS: usize = 256;
@@ -34,7 +34,8 @@ impl Engine {
             }
             check_source(request.source.as_deref())?;
             let on_failure = request.on_failure.unwrap_or_default();
-            let options = RolloutOptions { on_failure, ..options(request.bake_seconds, request.max_parallel)? };
+            let options =
+                RolloutOptions { on_failure, ..options(&cluster, request.bake_seconds, request.max_parallel)? };
             let description = request.document.description.clone();
             let start = StartRequest {
                 requested: self.requested(&cluster, &request.configuration, request.revision, request.document).await?,
@@ -56,7 +57,8 @@ impl Engine {
         self.auditing_refusal(&event, async {
             let cluster = self.cluster_record(caller, Role::Operator, name).await?;
             let on_failure = request.on_failure.unwrap_or_default();
-            let options = RolloutOptions { on_failure, ..options(request.bake_seconds, request.max_parallel)? };
+            let options =
+                RolloutOptions { on_failure, ..options(&cluster, request.bake_seconds, request.max_parallel)? };
             crate::clusters::stored::require_idle(&mut self.registry.read().await?, name).await?;
             let start = StartRequest {
                 requested: self.rollback_target(&cluster).await?,
@@ -82,10 +84,11 @@ impl Engine {
     ) -> Result<Rollout> {
         let name = &cluster.info.name;
         let joined = joinable(&mut self.registry.read().await?, name, &start).await?;
+        let direction = if start.rollback { Direction::Back } else { Direction::Forward };
         let planned = match joined {
             Some(_) => None,
             None => Some(
-                self.plan_requested(&cluster, &start.requested, start.options)
+                self.plan_requested(&cluster, &start.requested, start.options, direction)
                     .await
                     .and_then(|planned| admit(planned, &start)),
             ),

@@ -19,6 +19,13 @@ pub(crate) struct Planned {
     pub kafka_cluster_id: Option<String>,
 }
 
+/// Whether a plan is a rollback. No signal holds up the way back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Back,
+}
+
 impl Engine {
     /// Plans `target`, or with none, the state before kafconf.
     pub(crate) async fn plan_on(
@@ -26,18 +33,26 @@ impl Engine {
         cluster: &ClusterRecord,
         target: Option<&Target>,
         options: RolloutOptions,
+        direction: Direction,
     ) -> Result<Planned> {
         let nothing = Target { text: Vec::new(), platform: Platform::Kafka, kafka_version: KafkaVersion::default() };
         let (to_origin, target) = (target.is_none(), target.unwrap_or(&nothing));
-        if cluster.info.kind == ClusterKind::Msk {
+        let (mut planned, observation) = if cluster.info.kind == ClusterKind::Msk {
             let (plan, progress) = self.plan_msk(cluster, target, to_origin, options).await?;
-            return Ok(Planned { plan, work: Work::Msk(Box::new(progress)), kafka_cluster_id: None });
+            let observation = self.msk_brokers(cluster, Depth::Partitions, &[]).await?;
+            (Planned { plan, work: Work::Msk(Box::new(progress)), kafka_cluster_id: None }, observation)
+        } else {
+            let topic_keys = kafconf_planner::topic_keys(target, &cluster.ledger);
+            let observation = self.reach(cluster, Depth::Partitions, &topic_keys).await?;
+            let (mut plan, work) = kafconf_planner::plan(target, &cluster.ledger, &observation, options);
+            self.add_exposure(cluster, &observation, &mut plan).await;
+            (Planned { plan, work, kafka_cluster_id: observation.cluster_id.clone() }, Some(observation))
+        };
+        if direction == Direction::Forward {
+            self.add_signals(cluster, observation.as_ref(), options, &mut planned.plan).await?;
+            planned.plan.seal(target);
         }
-        let topic_keys = kafconf_planner::topic_keys(target, &cluster.ledger);
-        let observation = self.reach(cluster, Depth::Partitions, &topic_keys).await?;
-        let (mut plan, work) = kafconf_planner::plan(target, &cluster.ledger, &observation, options);
-        self.add_exposure(cluster, &observation, &mut plan).await;
-        Ok(Planned { plan, work, kafka_cluster_id: observation.cluster_id })
+        Ok(planned)
     }
 
     /// Works on a rollout once, and says how long to leave it.

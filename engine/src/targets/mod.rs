@@ -7,7 +7,7 @@ mod look;
 mod msk;
 mod signals;
 
-pub(crate) use self::dispatch::Planned;
+pub(crate) use self::dispatch::{Direction, Planned};
 pub(crate) use self::kafka::Connections;
 pub(crate) use self::look::ClusterLook;
 pub(crate) use self::msk::MskClients;

@@ -3,6 +3,7 @@
 mod cluster;
 mod plan;
 mod rollout;
+mod signal;
 
 use jiff::{SignedDuration, Timestamp};
 use kafconf_planner::words::NAMED;
@@ -11,6 +12,7 @@ pub use kafconf_planner::words::{count, list, nodes, target};
 pub use self::cluster::*;
 pub use self::plan::*;
 pub use self::rollout::*;
+pub use self::signal::*;
 
 /// How much attention something needs, most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

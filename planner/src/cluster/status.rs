@@ -1,5 +1,7 @@
 //! A cluster's nodes, quorum and partitions, for people to read.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use kafconf_validator::Mode;
 use serde::{Deserialize, Serialize};
@@ -31,7 +33,7 @@ pub struct ClusterStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct NodeStatus {
     pub id: NodeId,
-    /// It answers, is in every ISR that it belongs to, and is caught up in the quorum if it votes.
+    /// It answers, also on a new connection, is in every ISR that it belongs to, and is caught up in the quorum if it votes.
     pub ready: bool,
     /// Why it is not ready.
     pub reason: Option<String>,
@@ -65,6 +67,15 @@ pub struct PartitionStatus {
 }
 
 impl ClusterStatus {
+    /// A look goes over old connections, which outlive a lockout. `refusing` are the brokers that take no new one.
+    pub fn judge_fresh_connections(&mut self, refusing: &BTreeMap<NodeId, String>) {
+        for node in &mut self.nodes {
+            if let Some(error) = refusing.get(&node.id) {
+                (node.ready, node.reason) = (false, Some(format!("a fresh connection fails: {error}")));
+            }
+        }
+    }
+
     /// Fills in `converged` and `drifted`. `is_whole` says that every node is there and nobody else is at work on them.
     pub fn judge_convergence(&mut self, ledger: &Ledger, drift: &DriftReport, is_whole: bool, has_rollout: bool) {
         if has_rollout {

@@ -3,6 +3,7 @@
 mod access;
 mod backup;
 mod clusters;
+mod monitors;
 #[path = "../../../tests/support/postgres.rs"]
 mod postgres;
 mod replicas;
@@ -46,6 +47,7 @@ on_both_databases! {
     clusters::deployments_follow_the_ledger_and_rollouts,
     clusters::only_a_changed_report_wakes_watchers,
     clusters::a_removed_cluster_takes_its_state_along,
+    monitors::monitors_are_paged_by_name_and_go_with_their_cluster,
     backup::a_backup_restores_into_either_database,
     backup::a_backup_under_writes_is_whole,
     backup::a_damaged_backup_changes_nothing,

@@ -4,9 +4,9 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
-use kafconf_openapi::{AuditEntry, AuditFilter, ClusterInfo, ClusterKind, PageQuery, Role, Token};
+use kafconf_openapi::{AuditEntry, AuditFilter, ClusterInfo, ClusterKind, Monitor, PageQuery, Role, Token};
 use kafconf_planner::{Execution, Ledger, Plan, RevisionRef, Rollout, RolloutOptions, Work};
-use kafconf_registry::{Appended, ClusterRecord, Draft, Expect, Location, Registry, Revision, now};
+use kafconf_registry::{Appended, ClusterRecord, Draft, Expect, Location, MonitorRecord, Registry, Revision, now};
 use kafconf_validator::{KafkaVersion, Platform, validate};
 use sqlx::Connection;
 use tempfile::TempDir;
@@ -129,9 +129,25 @@ pub fn cluster(name: &str) -> ClusterRecord {
         bootstrap: vec!["127.0.0.1:9092".to_owned()],
         msk: None,
         accepted_risks: Vec::new(),
+        probe: None,
+        bake_seconds: None,
         created_at: now(),
     };
     ClusterRecord { info, sealed_credentials: Some(vec![0, 255]), kafka_cluster_id: None, ledger: Ledger::default() }
+}
+
+pub fn monitor(name: &str) -> MonitorRecord {
+    let info = Monitor {
+        name: name.to_owned(),
+        url: None,
+        query: Some("up".to_owned()),
+        min: Some(0.5),
+        max: None,
+        advisory: false,
+        has_credentials: true,
+        created_at: "2026-01-01T00:00:00Z".parse().unwrap(),
+    };
+    MonitorRecord { info, sealed_endpoint: vec![0, 255] }
 }
 
 /// A pending rollout of `main@revision`.

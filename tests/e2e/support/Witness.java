@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.Queue;
 import java.util.Set;
@@ -21,6 +22,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.NewPartitionReassignment;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -90,6 +92,8 @@ public final class Witness {
             case "describe" -> describe(resource(request));
             case "alter" -> alter(resource(request), request.get("configs"));
             case "produce" -> produce(name, request.get("count").asInt(), request.get("age_ms").asLong());
+            case "fill" -> fill(name, request.get("megabytes").asInt());
+            case "reassign" -> reassign(name, request);
             case "count" -> count(name);
             case "commit" -> commit(name, request);
             case "acl" -> acl(name, request);
@@ -166,6 +170,25 @@ public final class Witness {
         return true;
     }
 
+    private boolean fill(String topic, int megabytes) throws ExecutionException, InterruptedException {
+        try (KafkaProducer<String, String> producer = producer(Map.of())) {
+            for (int number = 0; number < megabytes * 2; number++) {
+                producer.send(new ProducerRecord<>(topic, "x".repeat(1 << 19))).get();
+            }
+        }
+        return true;
+    }
+
+    private boolean reassign(String topic, JsonNode request) throws ExecutionException, InterruptedException {
+        List<Integer> replicas = new ArrayList<>();
+        request.get("replicas").forEach(id -> replicas.add(id.asInt()));
+        TopicPartition partition = new TopicPartition(topic, request.get("partition").asInt());
+        admin.alterPartitionReassignments(Map.of(partition, Optional.of(new NewPartitionReassignment(replicas))))
+                .all()
+                .get();
+        return true;
+    }
+
     private long count(String topic) throws ExecutionException, InterruptedException {
         return offsetSum(topic, OffsetSpec.latest()) - offsetSum(topic, OffsetSpec.earliest());
     }
@@ -196,9 +219,10 @@ public final class Witness {
                 "*",
                 AclOperation.fromString(request.get("operation").asText()),
                 request.get("allow").asBoolean() ? AclPermissionType.ALLOW : AclPermissionType.DENY);
-        admin.createAcls(List.of(new AclBinding(new ResourcePattern(type, name, PatternType.LITERAL), entry)))
-                .all()
-                .get();
+        ResourcePattern pattern = name.length() > 1 && name.endsWith("*")
+                ? new ResourcePattern(type, name.substring(0, name.length() - 1), PatternType.PREFIXED)
+                : new ResourcePattern(type, name, PatternType.LITERAL);
+        admin.createAcls(List.of(new AclBinding(pattern, entry))).all().get();
         return true;
     }
 

@@ -3,9 +3,11 @@
 //! A [`Sandbox`] is a home for the binary; a [`Service`] is `kafconf serve` or `up` in one; a [`Fleet`] adds real Kafka
 //! nodes; and a [`Witness`] is Kafka's own client.
 
+mod application;
 mod certificates;
 mod fleet;
 mod http;
+mod java;
 mod process;
 mod sandbox;
 mod service;
@@ -23,6 +25,7 @@ pub use kafconf_fleet::Shape;
 pub use rustix::process::Signal;
 use tokio::runtime::Runtime;
 
+pub use self::application::{Application, Pace};
 pub use self::fleet::{Fleet, Spec};
 pub use self::http::{Reply, Request};
 pub use self::process::{Output, Process};

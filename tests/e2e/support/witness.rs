@@ -1,18 +1,16 @@
 //! Kafka's own Java client, to set clusters up and to check kafconf's word. `Witness.java` is the other side.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{LazyLock, Mutex};
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::sync::Mutex;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{bundled_kafka, wait_for, wait_until};
+use super::java::java_client;
+use super::{wait_for, wait_until};
 
 /// A long-lived client of one cluster.
 pub struct Witness {
@@ -66,12 +64,8 @@ impl Writes {
 impl Witness {
     /// `properties` are further client properties.
     pub fn new(bootstrap: &str, properties: &[(&str, &str)]) -> Self {
-        let release = bundled_kafka();
-        let mut process = Command::new(&release.java)
-            .args(["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"])
-            .args(["-Dorg.slf4j.simpleLogger.defaultLogLevel=off", "-cp"])
-            .arg(format!("{}:{}/*", CLASSES.display(), release.libs.display()))
-            .args(["Witness", &format!("bootstrap.servers={bootstrap}"), "reconnect.backoff.max.ms=200"])
+        let mut process = java_client("Witness", include_str!("Witness.java"))
+            .args([&format!("bootstrap.servers={bootstrap}"), "reconnect.backoff.max.ms=200"])
             .args(properties.iter().map(|(key, value)| format!("{key}={value}")))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -126,6 +120,16 @@ impl Witness {
         self.ask::<bool>(json!({"do": "produce", "name": topic, "count": count, "age_ms": age_ms}));
     }
 
+    /// Writes this much to the topic.
+    pub fn fill(&self, topic: &str, megabytes: u32) {
+        self.ask::<bool>(json!({"do": "fill", "name": topic, "megabytes": megabytes}));
+    }
+
+    /// Starts to move a partition to these replicas.
+    pub fn reassign(&self, topic: &str, partition: u32, replicas: &[i32]) {
+        self.ask::<bool>(json!({"do": "reassign", "name": topic, "partition": partition, "replicas": replicas}));
+    }
+
     /// How many records the topic holds, once its leaders answer: a broker may listen before it knows its topics.
     pub fn count(&self, topic: &str) -> u64 {
         wait_for("the topic's leaders answer", || self.try_ask(&json!({"do": "count", "name": topic})).ok())
@@ -141,7 +145,7 @@ impl Witness {
         self.ask::<usize>(json!({"do": "elect"}));
     }
 
-    /// Adds an ACL, as in `acl("User:a", true, "DESCRIBE", "TOPIC", "*")`.
+    /// Adds an ACL, as in `acl("User:a", true, "DESCRIBE", "TOPIC", "*")`. A name such as `a*` is a prefix.
     pub fn acl(&self, principal: &str, allow: bool, operation: &str, kind: &str, name: &str) {
         self.ask::<bool>(json!({
             "do": "acl", "principal": principal, "allow": allow, "operation": operation, "type": kind, "name": name,
@@ -206,27 +210,3 @@ impl Level<'_> {
         }
     }
 }
-
-/// The compiled helper, kept in the target directory under the hash of its source.
-static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
-    let source = include_str!("Witness.java");
-    let mut hash = DefaultHasher::new();
-    source.hash(&mut hash);
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let classes = target.join(format!("witness-{:x}", hash.finish()));
-    if !classes.exists() {
-        fs::create_dir_all(target).unwrap();
-        let work = tempfile::tempdir_in(target).unwrap();
-        fs::write(work.path().join("Witness.java"), source).unwrap();
-        let output = Command::new("javac")
-            .args(["--release", "17", "-proc:none", "-Xlint:all,-path,-classfile", "-Werror", "Witness.java", "-cp"])
-            .arg(bundled_kafka().libs.join("*"))
-            .current_dir(work.path())
-            .output()
-            .expect("the tests need a JDK: javac is not on the PATH");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        // Another test process may have been quicker.
-        let _ = fs::rename(work.path(), &classes);
-    }
-    classes
-});

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kafconf_admin::{Admin, ProbeTarget};
-use kafconf_openapi::LOCAL_CLUSTER;
-use kafconf_planner::{NodeId, Observation, Reading, Readings, SignalState, WantedReadings};
+use kafconf_planner::{MonitorReading, NodeId, Observation, Reading, Readings, SignalState, WantedReadings};
 use kafconf_registry::{ClusterRecord, now};
 
 use super::rounds::Subject;
@@ -23,10 +22,44 @@ impl Engine {
         observation: Option<&Observation>,
         wanted: &WantedReadings,
     ) -> Readings {
-        match observation {
+        let mut readings = match observation {
             Some(observation) => Box::pin(self.read_brokers(cluster, observation, wanted)).await,
             None => Readings::default(),
+        };
+        if wanted.probe_and_monitors {
+            readings.monitors = self.latest_monitors(cluster).await;
         }
+        readings
+    }
+
+    async fn latest_monitors(&self, cluster: &ClusterRecord) -> Vec<MonitorReading> {
+        let stored = async { self.registry.read().await?.monitors(&cluster.info.name).await };
+        let stored = match stored.await {
+            Ok(stored) => stored,
+            // An empty list would pass for a cluster without monitors.
+            Err(error) => {
+                tracing::warn!(%error, "cannot list the monitors");
+                let detail = "the service cannot read them from its database".to_owned();
+                let latest = Some(Reading { began_at: now(), state: SignalState::Unknown, detail });
+                return vec![MonitorReading { name: "(all)".to_owned(), advisory: false, latest }];
+            }
+        };
+        let mut readings = Vec::new();
+        for monitor in stored {
+            let (name, advisory, created_at) =
+                (monitor.info.name.clone(), monitor.info.advisory, monitor.info.created_at);
+            let subject = Subject::Monitor { cluster_uid: cluster.info.uid.clone(), name: name.clone(), created_at };
+            let question = Arc::new((self.clone(), cluster.clone(), monitor));
+            let round = move || {
+                let question = question.clone();
+                async move {
+                    let (engine, cluster, monitor) = &*question;
+                    engine.ask_monitor(cluster, monitor).await
+                }
+            };
+            readings.push(MonitorReading { name, advisory, latest: self.rounds.latest(subject, round) });
+        }
+        readings
     }
 
     async fn read_brokers(
@@ -35,7 +68,7 @@ impl Engine {
         observation: &Observation,
         wanted: &WantedReadings,
     ) -> Readings {
-        let wants_probe = wanted.probe_and_monitors && cluster.info.name == LOCAL_CLUSTER;
+        let wants_probe = wanted.probe_and_monitors && cluster.info.probes();
         let wants_offsets = !wanted.partitions.is_empty();
         let admin = match self.admin(cluster) {
             Ok(admin) => admin,

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use jiff::Timestamp;
 use kafconf_planner::{NodeId, Reading};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
@@ -17,7 +18,16 @@ const LINGER: Duration = Duration::from_secs(20);
 /// What is measured.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Subject {
-    Probe { cluster_uid: String, broker: NodeId },
+    Probe {
+        cluster_uid: String,
+        broker: NodeId,
+    },
+    /// One that is removed and added again under its name is another.
+    Monitor {
+        cluster_uid: String,
+        name: String,
+        created_at: Timestamp,
+    },
 }
 
 #[derive(Clone, Default)]
@@ -78,7 +88,7 @@ mod tests {
     #[tokio::test]
     async fn rounds_run_while_they_are_asked_for_and_then_end() {
         let (rounds, subject) = (Rounds::default(), Subject::Probe { cluster_uid: "a".into(), broker: 1 });
-        let reading = Reading { began_at: jiff::Timestamp::UNIX_EPOCH, state: SignalState::Well, detail: "ok".into() };
+        let reading = Reading { began_at: Timestamp::UNIX_EPOCH, state: SignalState::Well, detail: "ok".into() };
         let ask = || {
             let reading = reading.clone();
             rounds.latest(subject.clone(), move || std::future::ready(reading.clone()))

@@ -11,6 +11,7 @@ mod clients;
 mod console;
 mod durability;
 mod fleet;
+mod foresight;
 mod main_job;
 mod msk;
 mod observation;

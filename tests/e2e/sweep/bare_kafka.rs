@@ -1,5 +1,6 @@
 //! Kafka with no kafconf around it, started on empty disks with the settings under trial.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -7,21 +8,30 @@ use std::time::{Duration, Instant};
 use super::application::Application;
 use crate::support::{KafkaTurn, Output, Process, Sandbox, bundled_kafka, free_ports};
 
-const LONGEST_START: Duration = Duration::from_secs(90);
+/// How long a node may take over its first start, and at least over a later one.
+const FIRST_START: Duration = Duration::from_secs(180);
+const LATER_START: Duration = Duration::from_secs(20);
 
 pub struct BareKafka {
     sandbox: Sandbox,
     nodes: u16,
     /// Each node has a port for clients, and after all of those one for the quorum.
     first_port: u16,
+    /// How long the first start took, which shows how busy the machine is.
+    usual_start: OnceCell<Duration>,
     _turn: KafkaTurn,
 }
 
 impl BareKafka {
     /// Formats the disks that every trial starts from a copy of.
     pub fn new(nodes: u16) -> Self {
-        let kafka =
-            Self { _turn: KafkaTurn::take(), sandbox: Sandbox::new(), nodes, first_port: free_ports(2 * nodes) };
+        let kafka = Self {
+            _turn: KafkaTurn::take(),
+            usual_start: OnceCell::new(),
+            sandbox: Sandbox::new(),
+            nodes,
+            first_port: free_ports(2 * nodes),
+        };
         for node in 0..nodes {
             let file = kafka.write_file(node, &format!("formatted-{node}"), &[]);
             let format = ["kafka.tools.StorageTool", "format", "-t", "c3dlZXAtb2YtdmFsdWVzMQ", "-c", &file];
@@ -34,15 +44,17 @@ impl BareKafka {
     pub fn harm_of(&self, settings: &[String], application: &mut Application) -> Option<String> {
         let mut processes: Vec<_> = (0..self.nodes).map(|node| self.start(node, settings)).collect();
         let began = Instant::now();
+        let limit = self.usual_start.get().map_or(FIRST_START, |usual| LATER_START.max(*usual * 3));
         while !processes.iter().all(|process| process.output().text().contains("Kafka Server started")) {
             if let Some(harm) = processes.iter_mut().find_map(exit_of) {
                 return Some(harm);
             }
-            if began.elapsed() > LONGEST_START {
+            if began.elapsed() > limit {
                 return Some("a node never finishes starting".to_owned());
             }
             std::thread::sleep(Duration::from_millis(200));
         }
+        self.usual_start.get_or_init(|| began.elapsed());
         let harm = application.harm_on(&format!("127.0.0.1:{}", self.first_port));
         processes.iter_mut().find_map(exit_of).or(harm)
     }

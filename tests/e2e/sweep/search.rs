@@ -1,5 +1,7 @@
 //! Finds the harmful values among many with few starts of Kafka: in batches, halving one that does harm.
 
+use std::time::Instant;
+
 use kafconf_validator::{KafkaVersion, Options, Platform, Severity, check, value};
 
 use super::application::Application;
@@ -17,8 +19,10 @@ pub fn search(settings: &[String], nodes: u16, journal: &mut Journal, applicatio
     let kafka = BareKafka::new(nodes);
     assert_eq!(kafka.harm_of(&[], application), None, "the application must work before anything is changed");
     let mut trial = |batch: &[String]| {
+        let began = Instant::now();
         let harm = kafka.harm_of(batch, application);
-        println!("{} from {}: {}", batch.len(), batch[0], harm.as_deref().unwrap_or("no harm"));
+        let seconds = began.elapsed().as_secs();
+        println!("{} from {}, {seconds} s: {}", batch.len(), batch[0], harm.as_deref().unwrap_or("no harm"));
         harm
     };
     for batch in batches(open) {

@@ -72,7 +72,8 @@ impl Admin {
         Ok(progress)
     }
 
-    /// A share group commits no offsets. Kafka tells where the records begin that it has not finished.
+    /// A share group commits no offsets. Kafka tells where the records begin that it has not finished, which
+    /// may trail its latest acknowledgements.
     async fn share_offsets(&self, broker: &Address, groups: &[Group]) -> Result<Vec<Progress>, Error> {
         let all_topics = DescribeShareGroupOffsetsRequestGroup::default().with_topics(None);
         let wanted = groups.iter().map(|group| all_topics.clone().with_group_id(text(&group.name).into()));

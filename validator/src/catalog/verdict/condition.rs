@@ -136,6 +136,8 @@ impl When {
             Self::Higher => rises,
             Self::Below(bound) => falls && to.zip(bound.value(transition)).is_some_and(|(to, bound)| to < bound),
             Self::Above(bound) => {
+                // Any number can be too high where there was none.
+                let rises = rises || from == Some(f64::INFINITY);
                 rises && to.zip(bound.value(transition)).is_some_and(|(to, bound)| to.is_finite() && to > bound)
             }
             Self::Changes => true,

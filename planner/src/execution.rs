@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Directive, Ledger, NodeId, RiskCode, Rollout, RolloutState, Stage};
+use crate::rollout::Turn;
+use crate::{Command, Directive, Ledger, NodeId, Patience, Rollout, RolloutState, direct, managed};
 
 /// All that is stored of a rollout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,52 +17,24 @@ pub struct Execution {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    Kafka(Box<crate::direct::Progress>),
-    Msk(Box<crate::managed::Progress>),
-}
-
-/// What an operator can ask of a rollout that has not ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Command {
-    /// Start nothing new. A restart that an agent has taken on still finishes.
-    Pause,
-    /// Go on, with these risks accepted as well.
-    Resume(Vec<RiskCode>),
-    /// Finish the current node, revert nothing, and end.
-    Abort,
+    Kafka(Box<direct::Progress>),
+    Msk(Box<managed::Progress>),
 }
 
 impl Execution {
     /// Carries out a command of `who`. Asking for what is so already changes nothing. False if it has ended.
     pub fn command(&mut self, command: &Command, who: &str, now: Timestamp) -> bool {
         let rollout = &mut self.rollout;
-        let paused = rollout.state == RolloutState::Paused;
-        match command {
-            _ if rollout.state.is_final() => return false,
-            Command::Pause if !paused => rollout.pause(format!("{who} asked for it"), now),
-            Command::Abort if !rollout.aborting || paused => {
-                rollout.record(now, &[], Stage::Note, format!("{who} asked to abort"));
-                let cause = rollout.reason.take().map(|reason| format!("; before that: {reason}"));
-                rollout.reason = Some(format!("aborted by {who}{}", cause.unwrap_or_default()));
-                (rollout.state, rollout.aborting) = (RolloutState::Running, true);
-                self.wake();
+        if rollout.state.is_final() {
+            return false;
+        }
+        match &mut self.work {
+            Work::Kafka(progress) => {
+                progress.with_lifecycle(|lifecycle, driver| lifecycle.command(driver, rollout, command, who, now));
             }
-            Command::Resume(accept) => {
-                let known = &rollout.accepted;
-                rollout.accepted =
-                    RiskCode::ALL.into_iter().filter(|c| known.contains(c) || accept.contains(c)).collect();
-                if paused {
-                    rollout.record(now, &[], Stage::Note, format!("resumed by {who}"));
-                    let failure = rollout.events.iter().find(|event| rollout.reverting && event.stage == Stage::Failed);
-                    rollout.reason = failure.map(|event| event.message.clone());
-                    (rollout.state, rollout.waiting) = (RolloutState::Running, None);
-                    match &mut self.work {
-                        Work::Kafka(progress) => progress.resume(),
-                        Work::Msk(progress) => progress.push.restart_clock(),
-                    }
-                }
+            Work::Msk(progress) => {
+                progress.push.with_lifecycle(|lifecycle, driver| lifecycle.command(driver, rollout, command, who, now));
             }
-            Command::Pause | Command::Abort => {}
         }
         true
     }
@@ -69,8 +42,24 @@ impl Execution {
     /// Counts its waits afresh, because nobody has been watching.
     pub fn wake(&mut self) {
         match &mut self.work {
-            Work::Kafka(progress) => progress.wake(),
+            Work::Kafka(progress) => progress.with_lifecycle(|lifecycle, driver| lifecycle.restart_clocks(driver)),
             Work::Msk(progress) => progress.push.restart_clock(),
+        }
+    }
+
+    /// Takes in that there is no look to decide from, and why. The rollout waits, and pauses if that goes on.
+    pub fn miss_look(&mut self, reason: String, now: Timestamp, patience: Patience) {
+        if !self.rollout.state.is_under_way() {
+            return;
+        }
+        let turn = &mut Turn::new(&mut self.rollout, now, patience);
+        match &mut self.work {
+            Work::Kafka(progress) => {
+                progress.with_lifecycle(|lifecycle, driver| lifecycle.miss_look(driver, turn, reason));
+            }
+            Work::Msk(progress) => {
+                progress.push.with_lifecycle(|lifecycle, driver| lifecycle.miss_look(driver, turn, reason));
+            }
         }
     }
 

@@ -14,7 +14,7 @@ pub mod words;
 
 pub use cluster::*;
 pub use direct::{Action, Next, Progress, Reply, plan, topic_keys};
-pub use execution::{Command, Execution, Work};
+pub use execution::{Execution, Work};
 pub use plan::*;
 pub use rollout::*;
 pub use settings::{Layer, Placement};

@@ -1,6 +1,6 @@
 //! The two halves of a rollout's tick: the look that the planner decides from, and the one change that it asks for.
 
-use kafconf_planner::msk::{Conditions, Fault, Look, Next, Push, Report};
+use kafconf_planner::msk::{Call, CallResult, Conditions, Fault, Look, Next, Push, Report};
 
 use crate::{Error, Msk};
 
@@ -12,6 +12,18 @@ impl Msk {
             None => self.operations().await?,
         };
         Ok(Look { cluster: self.describe().await?, operations })
+    }
+
+    /// Makes the call that a rollout asks for. `label` describes, in MSK's console, a revision that this stores.
+    pub async fn call(&self, call: Call, label: &str) -> CallResult {
+        match call {
+            Call::Store(document) => {
+                CallResult::Stored(self.store(document.as_bytes(), label).await.map_err(Fault::from))
+            }
+            Call::Attach { revision, current_version } => {
+                CallResult::Attached(self.attach(&revision, &current_version).await.map_err(Fault::from))
+            }
+        }
     }
 
     /// Does what [`Push::step`] asked for, and tells `push` the result. If that is then lost, a tick of the older

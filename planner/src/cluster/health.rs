@@ -1,10 +1,48 @@
 //! What an observation says of the health of nodes, partitions and the quorum.
 
+use std::fmt;
+
 use crate::settings::keys::MIN_ISR;
 use crate::{Node, NodeId, Observation, Partition, PartitionId, Process, Topic, words};
 
 /// Kafka's default for `controller.quorum.fetch.timeout.ms`.
 const FETCH_TIMEOUT_MS: i64 = 2000;
+
+/// How a node is doing. Where several hold, it is the first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NodeHealth {
+    RecoveringLogs,
+    Stopped,
+    Stopping,
+    Starting,
+    /// It does not answer, for this reason if one is known.
+    Silent(Option<String>),
+    NoQuorumLeader,
+    BehindInQuorum,
+    /// It is out of the ISR of these partitions.
+    OutOfSync(Vec<PartitionId>),
+    /// These log directories are offline.
+    FailedLogDirs(Vec<String>),
+    Ready,
+}
+
+impl fmt::Display for NodeHealth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::RecoveringLogs => f.write_str("it is recovering its logs"),
+            Self::Stopped => f.write_str("its process is not running"),
+            Self::Stopping => f.write_str("it is stopping"),
+            Self::Starting => f.write_str("it is starting"),
+            Self::Silent(Some(why)) => write!(f, "it does not answer: {why}"),
+            Self::Silent(None) => f.write_str("it does not answer"),
+            Self::NoQuorumLeader => f.write_str("the quorum has no leader"),
+            Self::BehindInQuorum => f.write_str("it is behind in the quorum"),
+            Self::OutOfSync(behind) => write!(f, "it is out of the ISR of {}", words::count(behind.len(), "partition")),
+            Self::FailedLogDirs(directories) => write!(f, "a log directory is offline: {}", words::list(directories)),
+            Self::Ready => f.write_str("it is ready"),
+        }
+    }
+}
 
 impl Node {
     /// What its agent says of the process, if the agent answers.
@@ -74,40 +112,74 @@ impl Observation {
         self.nodes.iter().filter(|node| !self.is_up(node)).map(|node| node.id).collect()
     }
 
-    /// The partitions that have a leader, and a replica on the node that is not in sync.
-    pub fn behind(&self, id: NodeId) -> impl Iterator<Item = PartitionId> {
-        let lags = move |p: &Partition| {
-            p.leader.is_some() && p.isr.len() < p.replicas.len() && p.replicas.contains(&id) && !p.isr.contains(&id)
-        };
-        self.partitions().filter(move |(_, partition)| lags(partition)).map(|(topic, partition)| topic.id_of(partition))
+    /// The nodes that are down, and the brokers that do not describe their settings.
+    pub(crate) fn unreadable(&self) -> Vec<NodeId> {
+        let unreadable = self.nodes.iter().filter(|node| !self.is_up(node) || (node.broker && node.config.is_none()));
+        unreadable.map(|node| node.id).collect()
     }
 
-    /// Why a node that has failed cannot count as recovered. The quorum's word is not enough for a controller whose
-    /// peers answer for themselves.
-    pub(crate) fn lingering(&self, node: &Node) -> Option<String> {
-        let mute = !node.answers && self.nodes.iter().any(|peer| !peer.broker && peer.answers);
-        self.unreadiness(node).or_else(|| mute.then(|| "it does not answer".to_owned()))
+    pub fn any_broker_answers(&self) -> bool {
+        self.brokers().any(|node| node.answers)
+    }
+
+    /// The partitions that have a leader, and a replica on the node that is not in sync.
+    pub fn behind(&self, id: NodeId) -> impl Iterator<Item = PartitionId> {
+        let lagging = self.partitions().filter(move |(_, partition)| partition.lacks(id));
+        lagging.map(|(topic, partition)| topic.id_of(partition))
+    }
+
+    /// Whether a reassignment is only just building this replica, which was never in sync.
+    pub(crate) fn is_being_added(&self, partition: &PartitionId, id: NodeId) -> bool {
+        self.reassignments.get(partition).is_some_and(|adding| adding.contains(&id))
+    }
+
+    pub fn health(&self, node: &Node) -> NodeHealth {
+        if !self.is_up(node) {
+            return match node.process() {
+                _ if node.is_recovering() => NodeHealth::RecoveringLogs,
+                Some(Process::Stopped) => NodeHealth::Stopped,
+                Some(Process::Stopping) => NodeHealth::Stopping,
+                Some(Process::Starting) => NodeHealth::Starting,
+                _ => NodeHealth::Silent(node.silence.clone()),
+            };
+        }
+        if self.votes(node) && !self.is_caught_up(node.id) {
+            return if self.quorum.is_some() { NodeHealth::BehindInQuorum } else { NodeHealth::NoQuorumLeader };
+        }
+        let behind: Vec<_> =
+            self.behind(node.id).filter(|partition| !self.is_being_added(partition, node.id)).collect();
+        if !behind.is_empty() {
+            return NodeHealth::OutOfSync(behind);
+        }
+        if !node.failed_log_dirs.is_empty() {
+            return NodeHealth::FailedLogDirs(node.failed_log_dirs.clone());
+        }
+        NodeHealth::Ready
+    }
+
+    /// The health of a node that has failed, which has more to prove: the quorum's word is not enough for a controller
+    /// whose peers answer for themselves.
+    pub(crate) fn health_after_failure(&self, node: &Node) -> NodeHealth {
+        let peers_answer = self.nodes.iter().any(|peer| !peer.broker && peer.answers);
+        match self.health(node) {
+            NodeHealth::Ready if !node.answers && peers_answer => NodeHealth::Silent(None),
+            health => health,
+        }
     }
 
     /// Why a node is not ready, if it is not.
     pub fn unreadiness(&self, node: &Node) -> Option<String> {
-        if !self.is_up(node) {
-            return Some(match (node.process(), &node.silence) {
-                _ if node.is_recovering() => "it is recovering its logs".to_owned(),
-                (Some(Process::Stopped), _) => "its process is not running".to_owned(),
-                (Some(Process::Stopping), _) => "it is stopping".to_owned(),
-                (Some(Process::Starting), _) => "it is starting".to_owned(),
-                (_, Some(silence)) => format!("it does not answer: {silence}"),
-                (_, None) => "it does not answer".to_owned(),
-            });
+        match self.health(node) {
+            NodeHealth::Ready => None,
+            health => Some(health.to_string()),
         }
-        if self.votes(node) && !self.is_caught_up(node.id) {
-            return Some(
-                if self.quorum.is_some() { "it is behind in the quorum" } else { "the quorum has no leader" }
-                    .to_owned(),
-            );
-        }
-        let behind = self.behind(node.id).count();
-        (behind > 0).then(|| format!("it is out of the ISR of {}", words::count(behind, "partition")))
+    }
+}
+
+impl Partition {
+    /// Whether it has a leader, and a replica on the node that is not in sync.
+    pub(crate) fn lacks(&self, id: NodeId) -> bool {
+        let is_short = self.leader.is_some() && self.isr.len() < self.replicas.len();
+        is_short && self.replicas.contains(&id) && !self.isr.contains(&id)
     }
 }

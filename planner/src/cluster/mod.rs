@@ -10,6 +10,7 @@ mod values;
 
 pub use self::agent::*;
 pub use self::drift::*;
+pub use self::health::NodeHealth;
 pub use self::observation::*;
 pub use self::record_life::*;
 pub use self::status::*;

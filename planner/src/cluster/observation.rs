@@ -84,7 +84,9 @@ pub struct Node {
     pub release: Option<Release>,
     /// The node itself answered during this look. A broker did so on its client listener, and lists itself as alive.
     pub answers: bool,
-    /// Why it did not.
+    /// It did not count as answering only because the controller has fenced it.
+    pub fenced: bool,
+    /// Why it did not answer.
     pub silence: Option<String>,
     /// `None` when it is silent, or is a controller too old to describe itself.
     pub config: Option<NodeConfig>,

@@ -5,10 +5,7 @@ use std::collections::BTreeSet;
 use kafconf_validator::Mode;
 
 use crate::plan::risk;
-use crate::{Node, NodeId, Observation, Process, Risk, RiskCode, Voter, Waiting, words};
-
-/// How many partitions a reason names.
-const NAMED: usize = 20;
+use crate::{Node, NodeHealth, NodeId, Observation, Partition, Process, Risk, RiskCode, Waiting, words};
 
 /// Why a node may not stop.
 #[derive(Debug, PartialEq)]
@@ -24,6 +21,28 @@ pub struct Gate<'a> {
     pub accepted: &'a [RiskCode],
     /// Nodes that a rollout has seen fail, and that are not expected to catch up as they are.
     pub failed: &'a BTreeSet<NodeId>,
+    /// Leaders from which followers cannot fetch until they have restarted.
+    pub blamed_leaders: &'a BTreeSet<NodeId>,
+}
+
+/// Why the node is to stop, which decides how much its stop can take away.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// It serves, so the rest of the cluster must be whole.
+    Change,
+    /// It does not serve, for a cause that we do not know.
+    RepairSilent,
+    /// It has failed in a rollout, and will not get well by itself.
+    RepairFailed,
+}
+
+/// What stopping one node would do to one of its partitions.
+enum Effect {
+    Safe,
+    /// Too few replicas would be left in sync. The others may yet catch up.
+    TooFewInSync,
+    /// It would go offline, and no wait helps, as its followers cannot fetch from this very node.
+    Offline,
 }
 
 impl Gate<'_> {
@@ -39,19 +58,27 @@ impl Gate<'_> {
         if node.is_recovering() {
             return Err(wait(format!("node {id} is recovering its logs, which a restart would begin again"), vec![id]));
         }
-        let failed = self.failed.contains(&id);
-        let up = self.observation.is_up(node);
-        if failed && !self.observation.brokers().any(|node| node.answers) {
+        if self.failed.contains(&id) && !self.observation.any_broker_answers() {
             // Nothing is served, so nothing can be taken away.
             return Ok(());
         }
         self.check_view()?;
-        let repairing = !up || (failed && self.observation.lingering(node).is_some());
-        if !repairing {
+        let purpose = self.purpose(node);
+        if purpose == Purpose::Change {
             self.check_others(id, together)?;
         }
-        self.check_quorum(node, together, failed && repairing)?;
-        self.check_partitions(id, together, repairing)
+        self.check_quorum(node, together, purpose)?;
+        self.check_partitions(node, together, purpose)
+    }
+
+    fn purpose(&self, node: &Node) -> Purpose {
+        if self.failed.contains(&node.id) && self.observation.health_after_failure(node) != NodeHealth::Ready {
+            Purpose::RepairFailed
+        } else if !self.observation.is_up(node) {
+            Purpose::RepairSilent
+        } else {
+            Purpose::Change
+        }
     }
 
     fn check_view(&self) -> Result<(), Closed> {
@@ -60,7 +87,7 @@ impl Gate<'_> {
             gap.message.clone()
         } else if !observation.hidden.is_empty() {
             format!("an ACL hides {} from kafconf", words::list(&observation.hidden))
-        } else if !observation.brokers().any(|node| node.answers) {
+        } else if !observation.any_broker_answers() {
             "no broker answers".to_owned()
         } else {
             return Ok(());
@@ -71,103 +98,164 @@ impl Gate<'_> {
     /// Metadata shows a dead node as in sync for seconds, so every other node must answer for itself.
     fn check_others(&self, id: NodeId, together: &[NodeId]) -> Result<(), Closed> {
         let observation = self.observation;
-        let leaving = |node: &Node| matches!(node.process(), Some(Process::Stopping | Process::Starting));
-        let others = observation.nodes.iter().filter(|node| node.id != id && !together.contains(&node.id));
-        let away: Vec<NodeId> = others.filter(|node| !observation.is_up(node) || leaving(node)).map(|n| n.id).collect();
+        let mut away = Vec::new();
+        for other in observation.nodes.iter().filter(|other| other.id != id && !together.contains(&other.id)) {
+            let is_leaving = matches!(other.process(), Some(Process::Stopping | Process::Starting));
+            if is_leaving || !observation.is_up(other) {
+                away.push(other.id);
+            }
+        }
         if !away.is_empty() {
-            return Err(wait(
-                format!("node {id} cannot stop while there is no answer from {}", words::nodes(&away)),
-                away,
-            ));
+            let message = format!("node {id} cannot stop while there is no answer from {}", words::nodes(&away));
+            return Err(wait(message, away));
         }
-        // Otherwise each retry of a bad value would take one more node with it.
-        let failed = observation.nodes.iter().filter(|node| node.id != id && self.failed.contains(&node.id));
-        let unwell = failed.filter_map(|node| Some((node.id, observation.lingering(node)?))).next();
-        unwell.map_or(Ok(()), |(other, why)| {
-            Err(wait(format!("node {other} failed and has not recovered: {why}"), vec![other]))
-        })
-    }
 
-    fn check_quorum(&self, node: &Node, together: &[NodeId], hopeless: bool) -> Result<(), Closed> {
-        let (observation, id) = (self.observation, node.id);
-        if observation.active_controller.is_none() || (observation.mode == Mode::Kraft && observation.quorum.is_none())
-        {
-            return if hopeless {
-                Ok(())
-            } else {
-                Err(wait("the cluster has no active controller".to_owned(), Vec::new()))
-            };
-        }
-        let Some(quorum) = &observation.quorum else { return Ok(()) };
-        let votes = observation.votes(node);
-        if votes && !observation.is_up(node) && !observation.is_caught_up(id) {
-            return Ok(());
-        }
-        let staying = quorum.voters.iter().filter(|voter| voter.id != id && !together.contains(&voter.id));
-        let (sound, behind): (Vec<&Voter>, Vec<_>) = staying.partition(|voter| {
-            let up = observation.node(voter.id).is_some_and(|node| observation.is_up(node));
-            up && voter.fetching && observation.is_caught_up(voter.id)
-        });
-        let size = quorum.voters.len();
-        let needed = match size {
-            1 | 2 if votes => {
-                self.consent(risk::small_quorum(size))?;
-                size - 1
+        // Without this, each retry of a bad value would take one more node with it.
+        for other in observation.nodes.iter().filter(|other| other.id != id && self.failed.contains(&other.id)) {
+            match observation.health_after_failure(other) {
+                NodeHealth::Ready => {}
+                // It cannot recover before this node has restarted.
+                NodeHealth::OutOfSync(_) if self.blamed_leaders.contains(&id) => {}
+                health => {
+                    let message = format!("node {} failed and has not recovered: {health}", other.id);
+                    return Err(wait(message, vec![other.id]));
+                }
             }
-            _ => size / 2 + 1,
-        };
-        if sound.len() >= needed {
-            return Ok(());
         }
-        let message = format!(
-            "without node {id}, only {} of {size} voters would be caught up, and the quorum needs {needed}",
-            sound.len()
-        );
-        Err(wait(message, behind.iter().map(|voter| voter.id).collect()))
+        Ok(())
     }
 
-    fn check_partitions(&self, id: NodeId, together: &[NodeId], repairing: bool) -> Result<(), Closed> {
+    fn check_quorum(&self, node: &Node, together: &[NodeId], purpose: Purpose) -> Result<(), Closed> {
         let observation = self.observation;
-        let answering: BTreeSet<NodeId> = observation.brokers().filter(|node| node.answers).map(|n| n.id).collect();
-        let mute = self.failed.contains(&id) && !answering.contains(&id);
-        let mut short = Vec::new();
-        let mut missing = BTreeSet::new();
-        for (topic, partition) in observation.partitions().filter(|(_, partition)| partition.replicas.contains(&id)) {
-            let in_sync =
-                |node: &NodeId| partition.isr.contains(node) && answering.contains(node) && !together.contains(node);
-            let others = partition.replicas.iter().filter(|node| **node != id);
-            let staying = others.clone().filter(|node| in_sync(node)).count();
-            let (replicas, min_isr) = (partition.replicas.len(), topic.min_isr());
-            let unserved = partition.leader.is_none_or(|leader| leader == id && mute);
-            let safe = if repairing && (unserved || !partition.isr.contains(&id)) {
-                true
-            } else if replicas > min_isr {
-                partition.leader.is_some() && staying >= min_isr
-            } else {
-                partition.leader.is_some() && staying == replicas - 1 && (repairing || partition.isr.contains(&id))
-            };
-            if !safe {
-                short.push(topic.id_of(partition).to_string());
-                missing.extend(others.filter(|node| !in_sync(node)));
+        let lacks_quorum = observation.mode == Mode::Kraft && observation.quorum.is_none();
+        if observation.active_controller.is_none() || lacks_quorum {
+            if purpose == Purpose::RepairFailed {
+                // The failed node may be the very voter that the quorum lacks.
+                return Ok(());
             }
+            return Err(wait("the cluster has no active controller".to_owned(), Vec::new()));
         }
-        // A node that answers no client has caused whatever outage its restart could.
-        if answering.contains(&id) {
-            risk::of_partitions(observation, &[id], None).into_iter().try_for_each(|risk| self.consent(risk))?;
-        }
-        if short.is_empty() {
+        let Some(quorum) = &observation.quorum else {
+            // ZooKeeper holds the metadata, and we stop none of its nodes.
+            return Ok(());
+        };
+        let votes = observation.votes(node);
+        if votes && !observation.is_up(node) && !observation.is_caught_up(node.id) {
+            // The quorum is doing without it already.
             return Ok(());
         }
-        let message = format!("stopping node {id} would leave too few replicas in sync for {}", words::list(&short));
-        short.truncate(NAMED);
-        Err(Closed::Wait(Waiting { message, nodes: missing.into_iter().collect(), partitions: short }))
+
+        let size = quorum.voters.len();
+        let mut needed = size / 2 + 1;
+        if votes && size <= 2 {
+            self.require_consent(risk::small_quorum(size))?;
+            needed = size - 1;
+        }
+        let (mut sound, mut behind) = (0, Vec::new());
+        for voter in quorum.voters.iter().filter(|voter| voter.id != node.id && !together.contains(&voter.id)) {
+            let is_up = observation.node(voter.id).is_some_and(|other| observation.is_up(other));
+            if is_up && voter.fetching && observation.is_caught_up(voter.id) {
+                sound += 1;
+            } else {
+                behind.push(voter.id);
+            }
+        }
+        if sound >= needed {
+            return Ok(());
+        }
+        let id = node.id;
+        let message = format!(
+            "without node {id}, only {sound} of {size} voters would be caught up, and the quorum needs {needed}"
+        );
+        Err(wait(message, behind))
     }
 
-    fn consent(&self, risk: Risk) -> Result<(), Closed> {
+    fn check_partitions(&self, node: &Node, together: &[NodeId], purpose: Purpose) -> Result<(), Closed> {
+        let (observation, id) = (self.observation, node.id);
+        // A node that answers no client has caused whatever outage its restart could.
+        if node.broker && node.answers {
+            for risk in risk::of_partitions(observation, &[id], None) {
+                self.require_consent(risk)?;
+            }
+        }
+
+        let staying = observation.brokers().filter(|other| other.answers && other.id != id);
+        let staying: BTreeSet<NodeId> = staying.map(|other| other.id).filter(|id| !together.contains(id)).collect();
+        let (mut short, mut offline, mut missing) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for (topic, partition) in observation.partitions().filter(|(_, partition)| partition.replicas.contains(&id)) {
+            match self.effect(node, purpose, partition, topic.min_isr(), &staying) {
+                Effect::Safe => {}
+                Effect::Offline => offline.push(topic.id_of(partition).to_string()),
+                Effect::TooFewInSync => {
+                    short.push(topic.id_of(partition));
+                    let others = partition.replicas.iter().filter(|other| **other != id);
+                    missing.extend(others.filter(|other| !staying.contains(other) || !partition.isr.contains(other)));
+                }
+            }
+        }
+        if !short.is_empty() {
+            let message =
+                format!("stopping node {id} would leave too few replicas in sync for {}", words::list(&short));
+            return Err(Closed::Wait(Waiting::on_partitions(message, missing.into_iter().collect(), &short)));
+        }
+        if !offline.is_empty() {
+            let message =
+                format!("no follower can fetch from node {id}, so its restart takes {} offline", words::list(&offline));
+            self.require_consent(Risk { partitions: offline, ..Risk::new(RiskCode::SingleReplicaOffline, message) })?;
+        }
+        Ok(())
+    }
+
+    /// `staying` are the other brokers that answer and do not stop.
+    fn effect(
+        &self,
+        node: &Node,
+        purpose: Purpose,
+        partition: &Partition,
+        min_isr: usize,
+        staying: &BTreeSet<NodeId>,
+    ) -> Effect {
+        let is_repair = purpose != Purpose::Change;
+        let is_in_sync = partition.isr.contains(&node.id);
+        let Some(leader) = partition.leader else {
+            // It is offline, and only a repair can bring it back.
+            return if is_repair { Effect::Safe } else { Effect::TooFewInSync };
+        };
+        if is_repair && !is_in_sync {
+            // The partition is doing without this node already.
+            return Effect::Safe;
+        }
+        if purpose == Purpose::RepairFailed && leader == node.id && !node.answers {
+            // Its leader answers no client, so it is as good as offline.
+            return Effect::Safe;
+        }
+
+        let replicas = partition.replicas.len();
+        let left_in_sync = partition.isr.iter().filter(|other| staying.contains(other)).count();
+        let is_safe = if replicas > min_isr {
+            left_in_sync >= min_isr
+        } else {
+            // No replica can be spared, which the operator has accepted. All must be in sync, so that it stays one.
+            is_in_sync && left_in_sync == replicas - 1
+        };
+        if is_safe {
+            return Effect::Safe;
+        }
+
+        let others_answer = partition.replicas.iter().all(|other| *other == node.id || staying.contains(other));
+        if !(others_answer && self.blamed_leaders.contains(&node.id) && self.blamed_leaders.contains(&leader)) {
+            return Effect::TooFewInSync;
+        }
+        // Waiting would be for ever: the missing replicas catch up only once a blamed leader has restarted.
+        let refuses_writes_already = partition.isr.len() < min_isr;
+        if refuses_writes_already || left_in_sync > 0 { Effect::Safe } else { Effect::Offline }
+    }
+
+    fn require_consent(&self, risk: Risk) -> Result<(), Closed> {
         if self.accepted.contains(&risk.code) { Ok(()) } else { Err(Closed::Risk(risk)) }
     }
 }
 
 fn wait(message: String, nodes: Vec<NodeId>) -> Closed {
-    Closed::Wait(Waiting { message, nodes, partitions: Vec::new() })
+    Closed::Wait(Waiting::on_nodes(message, nodes))
 }

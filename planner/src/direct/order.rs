@@ -64,7 +64,8 @@ impl<'a> RestartOrder<'a> {
         picked
     }
 
-    /// The waves that a healthy cluster would restart `pool` in. The first is the canary alone.
+    /// The waves that a healthy cluster would restart `pool` in. The first is the canary alone. If that is a controller,
+    /// which shows nothing of what clients will see, the first broker goes without another too.
     pub fn foresee(&self, mut pool: BTreeSet<NodeId>) -> Vec<Vec<NodeId>> {
         let observation = self.observation;
         let spare = (observation.voters().saturating_sub(1) / 2).max(1);
@@ -72,7 +73,11 @@ impl<'a> RestartOrder<'a> {
         let mut waves: Vec<Vec<NodeId>> = Vec::new();
         loop {
             let room = if waves.is_empty() { 1 } else { pool.len() };
+            let has_broker_gone = waves.iter().any(|wave| self.has_broker(wave));
             let nodes = self.wave(&pool, room, |node, together| {
+                if node.broker && !has_broker_gone && self.has_broker(together) {
+                    return false;
+                }
                 !observation.votes(node) || together.iter().filter(votes).count() < spare
             });
             if nodes.is_empty() {
@@ -81,6 +86,10 @@ impl<'a> RestartOrder<'a> {
             pool.retain(|node| !nodes.contains(node));
             waves.push(nodes);
         }
+    }
+
+    pub fn has_broker(&self, nodes: &[NodeId]) -> bool {
+        self.observation.brokers().any(|node| nodes.contains(&node.id))
     }
 
     /// Why a node has its place in the order.

@@ -2,20 +2,24 @@
 
 mod brokers;
 mod cluster;
+mod driver;
 mod memory;
 mod plan;
 mod progress;
 mod push;
 mod snapshot;
+mod standalone;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod update;
 
 pub use brokers::unhealthy;
 pub use cluster::{Cluster, Operation, Outcome, Revision};
 pub use memory::Memory;
 pub use plan::{Inputs, plan};
-pub use progress::Progress;
-pub use push::{Conditions, Content, Fault, Look, Next, Push, Report};
+pub use progress::{Progress, Tick};
+pub use push::{Call, CallResult, Content, Fault, Look, Push};
 pub use snapshot::Snapshot;
+pub use standalone::{Conditions, Next, Report};
 pub use survey::{drift, import, status, values};

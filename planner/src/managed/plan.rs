@@ -42,7 +42,7 @@ pub fn plan(inputs: &Inputs) -> (Plan, Progress) {
     plan.pending = !updates.is_empty();
     plan.seal(target);
     let after = memory.after(cluster.attached.as_ref(), &snapshot.document, &wanted);
-    (plan, Progress::new(Push::new(cluster.attached.clone(), updates), after))
+    (plan, Progress::new(Push::new(cluster.attached.clone(), updates), after, snapshot.effective(&document)))
 }
 
 fn findings(&Inputs { snapshot, target, .. }: &Inputs, after: &Settings) -> Vec<Finding> {
@@ -103,20 +103,17 @@ fn schedule(inputs: &Inputs, document: &Settings, nodes: &[NodeId], plan: &mut P
         Step::new(StepKind::Update, phase, nodes.to_vec(), format!("have MSK apply {what}"), reason)
     };
 
+    let seconds = inputs.options.bake_seconds;
+    let bake = |phase, reason| (seconds > 0).then(|| Step::bake(phase, nodes.to_vec(), seconds, reason));
+    let last_bake = bake(Phase::Verify, "it has succeeded only if the cluster stays healthy");
+
     let (mut steps, mut updates) = (Vec::new(), Vec::new());
     if !early.is_empty() && !late.is_empty() {
         let mut first = document.clone();
         late.iter().for_each(|change| replace(&mut first, &change.key, &inputs.snapshot.document));
         updates.push(Content::Document(render(&first)));
-        let summary = format!("bake for {} s", inputs.options.bake_seconds);
         steps.push(update(Phase::Restart, &early, "what can be undone goes first"));
-        steps.push(Step::new(
-            StepKind::Bake,
-            Phase::Restart,
-            nodes.to_vec(),
-            summary,
-            "trouble should show before the rest",
-        ));
+        steps.extend(bake(Phase::Restart, "trouble should show before the rest"));
         steps.push(update(Phase::Commit, &late, "a raised min ISR, and what cannot be undone, go last"));
     } else if !late.is_empty() {
         steps.push(update(Phase::Commit, &late, "MSK restarts every broker for it"));
@@ -124,12 +121,14 @@ fn schedule(inputs: &Inputs, document: &Settings, nodes: &[NodeId], plan: &mut P
         steps.push(update(Phase::Restart, &early, "MSK restarts every broker for it"));
     } else if inputs.memory.doubtful {
         plan.steps = vec![update(Phase::Repair, &[], "an earlier update did not complete, so the brokers may differ")];
+        plan.steps.extend(last_bake);
         // The comment makes it a new revision: MSK may refuse the one that it holds to be attached already.
         let version = inputs.snapshot.cluster.current_version.escape_default();
         return vec![Content::Document(format!("# Sent again at cluster version {version}\n{}", render(document)))];
     } else {
         return Vec::new();
     }
+    steps.extend(last_bake);
     plan.steps = steps;
     updates.push(match &inputs.memory.origin {
         Some(origin) if inputs.origin == Some(document) => Content::Revision(origin.clone()),
@@ -148,7 +147,8 @@ fn assess(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[Node
         return;
     }
 
-    let times = if plan.steps.len() > 1 { "twice" } else { "once" };
+    let updates = plan.steps.iter().filter(|step| step.kind == StepKind::Update).count();
+    let times = if updates > 1 { "twice" } else { "once" };
     plan.notes.push(format!(
         "MSK restarts all {} brokers {times}, and for some changes all together. There is no canary, and an update \
          cannot be cancelled.",

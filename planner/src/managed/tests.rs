@@ -184,10 +184,10 @@ fn what_cannot_be_undone_goes_in_a_second_update() {
         [("log.retention.hours=48", "log.retention.ms=1000"), ("min.insync.replicas=1", "min.insync.replicas=2")]
     {
         let mut world = World::with(theirs);
-        assert_eq!(world.plan(late).steps.len(), 1);
+        assert_eq!(world.plan(late).steps.len(), 2);
         let rollout = world.apply(&format!("num.partitions=2\n{late}"));
         let steps: Vec<_> = rollout.steps.iter().map(|step| (step.kind, step.state)).collect();
-        assert_eq!(steps, [StepKind::Update, StepKind::Bake, StepKind::Update].map(|kind| (kind, StepState::Done)));
+        assert_eq!(steps, [(StepKind::Update, StepState::Done), (StepKind::Bake, StepState::Done)].repeat(2));
         assert_eq!(world.sent, [format!("{theirs}\nnum.partitions=2\n"), format!("{late}\nnum.partitions=2\n")]);
     }
 }

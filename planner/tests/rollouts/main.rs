@@ -1,8 +1,12 @@
 //! The planner against a simulated cluster. Nothing here runs Kafka; `tests/e2e` does.
 
+mod blame;
 mod failures;
 mod foresight;
 mod gates;
+mod invariants;
+mod lifecycle;
+mod msk;
 mod plans;
 mod seeds;
 mod sim;

@@ -8,7 +8,8 @@ use fastrand::Rng;
 use kafconf_planner::{Blocker, Command, Depth, NodeId, Observation, OnFailure, RiskCode, RolloutState, survey};
 use kafconf_validator::Release;
 
-use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, KEYS, Life, NEVER_SYNCS, Service, Shape, settings};
+use crate::invariants::{Bakes, Lasting, ensure};
+use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, EXITS_LIVE, KEYS, NEVER_SYNCS, Service, Shape, settings};
 
 /// The values that revisions choose from.
 const CHOICES: [(&str, &[&str]); 10] = [
@@ -123,7 +124,10 @@ impl Story {
         for _ in 0..self.rng.usize(1..=2) {
             let mut text = self.random_revision();
             if self.rng.u8(..4) == 0 {
-                text += self.rng.choice([EXITS, ANSWERS_NOBODY, NEVER_SYNCS]).unwrap();
+                let line = self.rng.choice([EXITS, EXITS_LIVE, ANSWERS_NOBODY, NEVER_SYNCS]).unwrap();
+                let key = line.split_once('=').unwrap().0;
+                text =
+                    text.lines().filter(|other| !other.starts_with(key)).chain([line]).collect::<Vec<_>>().join("\n");
             }
             let faults = self.rng.usize(0..=4);
             self.roll(&text, faults)?;
@@ -156,12 +160,16 @@ impl Story {
         self.align_controllers(text);
         let (before, was_whole) =
             (self.picture(), self.service.ledger.failed.is_empty() && !self.service.ledger.unfinished);
+        // A node that is frozen while the plan is made shows neither its values nor its overrides.
+        let is_frozen =
+            faults > 0 && self.service.cluster.nodes.len() > 2 && self.rng.u8(..12) == 0 && self.freeze_one(text);
         let plan = self.service.plan(text);
         ensure(plan.valid && plan.blockers.is_empty(), || format!("{text:?} is blocked: {:?}", plan.blockers))?;
         self.service.start(text);
 
         let deadline = self.service.cluster.now + 4 * 3_600_000;
-        let (mut killed, mut pauses, mut lasting) = (false, 0, Lasting::new(&self.service, text));
+        let (mut killed, mut pauses) = (is_frozen || text.contains(EXITS_LIVE), 0);
+        let (mut lasting, mut bakes) = (Lasting::new(&self.service, text), Bakes::new(&self.service, text));
         while !self.service.rollout().state.is_final() {
             ensure(self.service.cluster.now < deadline, || "it neither ends nor pauses".into())?;
             if self.service.rollout().state == RolloutState::Paused {
@@ -181,6 +189,7 @@ impl Story {
                 self.service.pass(if idle { self.rng.i64(200..4_000) } else { 10 });
             }
             lasting.check(&self.service)?;
+            bakes.check(&self.service)?;
             self.service.cluster.violations.first().cloned().map_or(Ok(()), Err)?;
         }
 
@@ -218,11 +227,23 @@ impl Story {
         }
     }
 
+    /// Freezes a broker for a while, unless that would block the plan.
+    fn freeze_one(&mut self, text: &str) -> bool {
+        let until = self.service.cluster.now + self.rng.i64(1_000..400_000);
+        self.service.cluster.nodes[0].frozen_until = until;
+        if !self.service.plan(text).blockers.is_empty() {
+            self.service.cluster.nodes[0].frozen_until = 0;
+            return false;
+        }
+        self.service.note("node 1 is frozen");
+        true
+    }
+
     /// Makes one thing go wrong. True if that was the death of a node.
     fn strike(&mut self) -> bool {
         let (rng, service) = (&mut self.rng, &mut self.service);
         let (id, now) = (rng.choice(&service.cluster.nodes).unwrap().id, service.cluster.now);
-        let kind = rng.u8(..11);
+        let kind = rng.u8(..13);
         service.note(format!("fault {kind} on node {id}"));
         match kind {
             0 | 1 => service.crash(rng.i64(0..400_000)),
@@ -233,7 +254,8 @@ impl Story {
             6 => service.loses_reply = true,
             7 => service.cluster.node_mut(id).recovery = rng.i64(30_000..500_000),
             8 => service.cluster.node_mut(id).catch_up = rng.i64(30_000..400_000),
-            9 => service.command(Command::Pause),
+            9 | 10 => service.command(Command::Pause),
+            11 => service.command(Command::TurnRound),
             _ => service.command(Command::Abort),
         }
         service.surprised |= matches!(kind, 2 | 3);
@@ -294,52 +316,6 @@ impl Story {
     }
 }
 
-/// Watches that a shorter retention reaches no file and no override until everything else has baked.
-struct Lasting {
-    shorter: Option<String>,
-    /// When a node last started, or a reversible override last changed.
-    stirred_at: Option<i64>,
-    overrides: Vec<Option<String>>,
-}
-
-impl Lasting {
-    fn new(service: &Service, text: &str) -> Self {
-        let day = "86400000".to_owned();
-        let is_new = !Self::holds(&service.cluster, &day) && settings(text).get("log.retention.ms") == Some(&day);
-        Self { shorter: is_new.then_some(day), stirred_at: None, overrides: Self::overrides(&service.cluster) }
-    }
-
-    fn check(&mut self, service: &Service) -> Result<(), String> {
-        let (cluster, rollout) = (&service.cluster, service.rollout());
-        if self.shorter.take_if(|shorter| Self::holds(cluster, shorter)).is_some() {
-            ensure(rollout.accepted.contains(&RiskCode::RetentionShortened), || "retention shrank unasked".into())?;
-            let baked =
-                self.stirred_at.is_none_or(|at| cluster.now - at >= i64::from(rollout.options.bake_seconds) * 1000);
-            return ensure(baked, || "retention shrank before the bake had ended".into());
-        }
-        let committing =
-            rollout.steps.iter().any(|step| step.phase == kafconf_planner::Phase::Commit && step.started_at.is_some());
-        let overrides = Self::overrides(cluster);
-        if overrides != self.overrides
-            || (!committing && cluster.nodes.iter().any(|node| matches!(node.life, Life::Booting { .. })))
-        {
-            (self.stirred_at, self.overrides) = (Some(cluster.now), overrides);
-        }
-        Ok(())
-    }
-
-    fn holds(cluster: &Cluster, value: &String) -> bool {
-        let layers = cluster.nodes.iter().flat_map(|node| [&node.written, &node.own]).chain([&cluster.overrides]);
-        layers.into_iter().any(|layer| layer.get("log.retention.ms") == Some(value))
-    }
-
-    fn overrides(cluster: &Cluster) -> Vec<Option<String>> {
-        ["message.max.bytes", "num.io.threads", "num.replica.fetchers"]
-            .map(|key| cluster.overrides.get(key).cloned())
-            .into()
-    }
-}
-
 fn random_cluster(rng: &mut Rng) -> Cluster {
     let brokers = match rng.u8(..40) {
         0 => rng.usize(13..=60),
@@ -388,8 +364,4 @@ fn random_cluster(rng: &mut Rng) -> Cluster {
             .extend((rng.u8(..4) == 0).then(|| ("min.insync.replicas".into(), rng.usize(1..=replicas).to_string())));
     }
     cluster
-}
-
-fn ensure(holds: bool, failure: impl FnOnce() -> String) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(failure()) }
 }

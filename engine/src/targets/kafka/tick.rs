@@ -23,7 +23,10 @@ impl Engine {
         let observation = self.observe(&run.cluster, progress.depth(rollout, now()), &[]).await?;
         let look = began.elapsed();
         if look > STALE_LOOK {
-            tracing::warn!(?look, "discarding a look at the cluster that took too long");
+            let reason =
+                format!("a look at the cluster takes over {} s, which is too old to act on", STALE_LOOK.as_secs());
+            run.execution.miss_look(reason, now(), self.patience);
+            run.save().await?;
             return Ok(LONGEST_PAUSE);
         }
         let next = progress.advance(rollout, &observation, now(), self.patience);

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use kafconf_msk::Error as MskError;
-use kafconf_planner::msk::{self, Conditions, Inputs, Next, Progress};
-use kafconf_planner::{Depth, Execution, OnFailure, Plan, RolloutOptions, Stage, Target, Work};
+use kafconf_planner::msk::{self, Inputs, Progress, Tick};
+use kafconf_planner::{Depth, Execution, Plan, Rollout, RolloutOptions, Target, Work};
 use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::{Settings, settings};
 
@@ -47,52 +46,27 @@ impl Engine {
 
     /// Works on a rollout once, and says how long to leave it.
     pub(crate) async fn tick_msk(&self, run: &mut Run) -> Result<Duration> {
-        let Execution { rollout, work: Work::Msk(progress) } = &run.execution else { return Ok(LONGEST_PAUSE) };
-        let mut progress = progress.clone();
+        let Execution { rollout, work: Work::Msk(progress) } = &mut run.execution else { return Ok(LONGEST_PAUSE) };
         let client = self.msk(&run.cluster).await?;
-        let brokers = match progress.push.needs_health() {
-            true => self.msk_brokers(&run.cluster, Depth::Partitions, &[]).await?,
-            false => None,
-        };
         let look = client.look(&progress.push).await;
-        let conditions = Conditions {
-            now: now(),
-            bake: SignedDuration::from_secs(rollout.options.bake_seconds.into()),
-            patience: self.patience.pause_after.try_into().unwrap_or(SignedDuration::MAX),
-            revert_on_failure: rollout.options.on_failure == OnFailure::Rollback,
-            aborting: rollout.aborting,
-            unhealthy: brokers.as_ref().and_then(msk::unhealthy),
-        };
+        // The brokers come second, so that they are never older than the end of an update.
+        let mut brokers = None;
+        if progress.push.needs_health() {
+            brokers = self.msk_brokers(&run.cluster, Depth::Partitions, &[]).await?;
+        }
+        let tick = progress.advance(rollout, &look, brokers.as_ref(), now(), self.patience);
         let label = format!("kafconf rollout {} by {}", rollout.id, rollout.author);
-
-        let was_updating = progress.push.following().is_some();
-        let nodes = rollout.steps.first().map(|step| step.nodes.clone()).unwrap_or_default();
-
-        // A write to AWS rests on what an earlier tick has stored.
-        let next = progress.push.step(&look, &conditions);
-        if !matches!(next, Next::Report(_)) {
-            run.require_lead()?;
-        }
-        let report = client.perform(next, &mut progress.push, &label, &conditions).await;
-        let rollout = &mut run.execution.rollout;
-        // MSK does not say which broker it is at, so all of them enter and leave an update together.
-        let stage = match (was_updating, progress.push.following().is_some()) {
-            (false, true) => Some((Stage::Start, "MSK has begun to restart the brokers")),
-            (true, false) => Some((Stage::Done, "MSK's operation has ended")),
-            _ => None,
-        };
-        progress.show(report, rollout, now());
-        if let Some((stage, message)) = stage {
-            rollout.record(now(), &nodes, stage, message.to_owned());
-        }
-
-        // An operation takes seconds on a stand-in and an hour on MSK, and throttling calls for backing off.
-        let since = rollout.events.last().map_or(rollout.created_at, |event| event.at);
-        let waited = Duration::try_from(now().duration_since(since)).unwrap_or_default();
-        let pause = rollout.waiting.as_ref().map(|_| (waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
-        run.execution.work = Work::Msk(progress);
         run.save().await?;
-        Ok(pause.unwrap_or_default())
+
+        if let Tick::Call(call) = tick {
+            run.require_lead()?;
+            let result = client.call(call, &label).await;
+            if let Execution { rollout, work: Work::Msk(progress) } = &mut run.execution {
+                progress.report(rollout, result, now());
+            }
+            run.save().await?;
+        }
+        Ok(pause_after_tick(&run.execution.rollout))
     }
 
     /// What was attached before our first write, unless somebody has deleted it since.
@@ -104,4 +78,14 @@ impl Engine {
             Err(error) => Err(unreachable(error)),
         }
     }
+}
+
+/// An operation takes seconds on a stand-in and an hour on MSK, and throttling calls for backing off.
+fn pause_after_tick(rollout: &Rollout) -> Duration {
+    if rollout.waiting.is_none() {
+        return Duration::ZERO;
+    }
+    let since = rollout.events.last().map_or(rollout.created_at, |event| event.at);
+    let waited = Duration::try_from(now().duration_since(since)).unwrap_or_default();
+    (waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
 }

@@ -6,13 +6,17 @@ use jiff::Timestamp;
 use kafconf_validator::Settings;
 use serde::{Deserialize, Serialize};
 
+use crate::rollout::{Cause, DriverState, Failure, Lifecycle, WayBack};
 use crate::settings::{Model, Wanted, WantedByKey, wanted};
-use crate::{Directive, Ledger, NodeId, Observation, PartitionId, Placement, Rollout, RolloutState};
+use crate::{Directive, Ledger, NodeId, Observation, PartitionId, Placement, Rollout, RolloutState, StepState};
 
 /// The private state of a rollout on a cluster that the admin protocol reaches.
+///
+/// It is stored, so a field keeps the name that it was first stored under.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
+    pub(super) lifecycle: Lifecycle,
     pub(crate) goal: WantedByKey,
     /// The pinned overrides once the steps have run.
     pub(crate) pinned: Settings,
@@ -29,14 +33,21 @@ pub struct Progress {
     /// The nodes that failed, in this rollout or an earlier one, and have not come back since.
     pub(super) failed: BTreeSet<NodeId>,
     /// The nodes that failed in this rollout.
-    pub(super) fallen: BTreeSet<NodeId>,
+    #[serde(rename = "fallen")]
+    pub(super) failed_in_this_rollout: BTreeSet<NodeId>,
+    /// The leaders from which followers cannot fetch, until they have restarted.
+    pub(super) blamed_leaders: BTreeSet<NodeId>,
+    /// The nodes whose overrides could not be read when the steps were planned.
+    pub(super) unread: BTreeSet<NodeId>,
     /// The partitions that each node was out of sync for already, such as those being reassigned.
     pub(super) excused: BTreeMap<NodeId, BTreeSet<PartitionId>>,
     /// The controllers that answered on their own listener, and so must do so again.
     pub(super) reachable: BTreeSet<NodeId>,
     /// The files that agents have been asked for and have not confirmed.
     pub(super) files: BTreeMap<NodeId, Settings>,
-    pub(super) flights: BTreeMap<NodeId, Flight>,
+    /// The restarts under way.
+    #[serde(rename = "flights")]
+    pub(super) restarts: BTreeMap<NodeId, Restart>,
     /// How many restart tokens have been issued.
     pub(super) tokens: u32,
     /// The steps that are left have to be worked out again.
@@ -46,21 +57,23 @@ pub struct Progress {
 
 /// One restart under way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Flight {
+pub(super) struct Restart {
     /// The agent acts on a token once, however often it is sent.
     pub token: String,
     /// The gate's answer holds until then. An agent that asks later gets no permission.
     pub permitted_until: Timestamp,
-    pub leg: Leg,
+    #[serde(rename = "leg")]
+    pub stage: RestartStage,
     /// The partitions that the node led as their preferred leader, where leaders are placed by hand.
     pub led: Option<BTreeSet<PartitionId>>,
     /// The quorum leader's clock when the new process was first seen. Older signs of life are the old process's.
-    pub reborn_at: Option<i64>,
+    #[serde(rename = "reborn_at")]
+    pub new_process_at: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Leg {
+pub(super) enum RestartStage {
     Requested,
     Stopping,
     Starting,
@@ -72,23 +85,26 @@ pub(super) enum Leg {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Clocks {
-    pub progress: Option<Timestamp>,
-    /// Since when a bake has seen nothing wrong, or a change has gone unconfirmed with nothing else wrong.
-    pub steady: Option<Timestamp>,
+    /// Since when Kafka lists an override that a node does not run, with nothing else wrong.
+    pub unapplied_since: Option<Timestamp>,
     /// When the last request to Kafka was handed out, if its effect has not shown yet.
     pub sent: Option<Timestamp>,
     pub troubles: BTreeMap<NodeId, Trouble>,
+    /// Each time that a touched node was well and then fell ill.
+    pub relapses: BTreeMap<NodeId, Vec<Timestamp>>,
 }
 
-/// A touched node that is not well, and the best that it has done since.
+/// A node that is not well, and the best that it has done since.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Trouble {
-    /// Absent while it has an excuse.
+    /// Absent while its clock stands still.
     pub since: Option<Timestamp>,
     pub recovery: Option<u64>,
     /// Absent until it has answered.
     pub fewest_behind: Option<usize>,
-    pub most_bytes: u64,
+    /// The size of its replicas that are out of sync, at the last look.
+    #[serde(rename = "most_bytes")]
+    pub bytes: u64,
 }
 
 impl Progress {
@@ -117,6 +133,7 @@ impl Progress {
                 .filter(|node| !node.broker && node.answers)
                 .map(|node| node.id)
                 .collect(),
+            unread: observation.unreadable().into_iter().collect(),
             goal,
             excused,
             failed: ledger.failed.clone(),
@@ -126,7 +143,7 @@ impl Progress {
     }
 
     /// The goal, or while reverting, the way back.
-    pub(super) fn aim(&self, reverting: bool) -> WantedByKey {
+    pub(super) fn wanted(&self, reverting: bool) -> WantedByKey {
         if !reverting {
             return self.goal.clone();
         }
@@ -145,27 +162,24 @@ impl Progress {
 
     pub(crate) fn directive(&self, node: NodeId, now: Timestamp) -> Option<Directive> {
         let settings = self.files.get(&node)?.clone();
-        match self.flights.get(&node) {
+        match self.restarts.get(&node) {
             None => Some(Directive { settings, restart: None }),
-            Some(flight) if flight.leg > Leg::Stopping || now >= flight.permitted_until => None,
-            Some(flight) => Some(Directive { settings, restart: Some(flight.token.clone()) }),
+            Some(restart) if restart.stage > RestartStage::Stopping || now >= restart.permitted_until => None,
+            Some(restart) => Some(Directive { settings, restart: Some(restart.token.clone()) }),
         }
     }
 
-    /// Counts every wait from now.
-    pub(crate) fn wake(&mut self) {
-        self.clocks = Clocks { sent: self.clocks.sent, ..Clocks::default() };
-    }
-
-    /// The cluster may have changed during a pause, so the rest is planned again.
-    pub(crate) fn resume(&mut self) {
-        self.wake();
-        self.replan = true;
+    /// Lends out the lifecycle's part of the state and the driver's side by side.
+    pub(crate) fn with_lifecycle<T>(&mut self, work: impl FnOnce(&mut Lifecycle, &mut Self) -> T) -> T {
+        let mut lifecycle = std::mem::take(&mut self.lifecycle);
+        let result = work(&mut lifecycle, self);
+        self.lifecycle = lifecycle;
+        result
     }
 
     pub(crate) fn abandon(&mut self) {
         self.files.clear();
-        self.flights.clear();
+        self.restarts.clear();
         // Whatever the backup says, the rollout may have gone on after it was taken.
         self.edited.extend(self.goal.keys().cloned());
     }
@@ -186,5 +200,54 @@ impl Progress {
             ledger.pinned.clear();
         }
         ledger.pinned.extend(self.pinned.clone());
+    }
+}
+
+impl DriverState for Progress {
+    fn restart_clocks(&mut self) {
+        // A request may still take effect, whoever sent it.
+        self.clocks = Clocks { sent: self.clocks.sent, ..Clocks::default() };
+    }
+
+    fn plan_again(&mut self) {
+        self.replan = true;
+    }
+
+    fn note_failure(&mut self, rollout: &mut Rollout, failure: &Failure, now: Timestamp) -> WayBack {
+        let node = failure.cause.node();
+        // Restarts of other nodes go on, and so do their steps.
+        let others_restart = self.restarts.keys().any(|restarting| Some(*restarting) != node);
+        let mut running = rollout.steps.iter_mut().filter(|step| step.state == StepState::Running);
+        if let Some(step) = running.find(|step| !others_restart || step.nodes == node.as_slice()) {
+            step.finish(StepState::Failed, now);
+        }
+
+        let mut is_first_of_node = false;
+        match failure.cause {
+            Cause::Node(node) => {
+                if self.restarts.remove(&node).is_some() {
+                    self.files.remove(&node);
+                }
+                self.failed.insert(node);
+                is_first_of_node = self.failed_in_this_rollout.insert(node);
+            }
+            Cause::Leader(node) => is_first_of_node = self.blamed_leaders.insert(node),
+            Cause::Request | Cause::Hopeless => {}
+        }
+
+        // Until the way back has been planned, a failure is still the doing of the new values. So is a node's first.
+        if rollout.reverting && !self.replan && !is_first_of_node {
+            WayBack::Failed
+        } else if self.edited.is_empty() && self.touched.is_empty() {
+            WayBack::NotNeeded
+        } else {
+            WayBack::Open
+        }
+    }
+
+    fn note_abort(&mut self) -> Option<&'static str> {
+        let stopped = self.restarts.iter().filter(|(_, restart)| restart.stage >= RestartStage::Starting);
+        self.failed.extend(stopped.map(|(node, _)| *node));
+        None
     }
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::progress::{Flight, Leg};
-use super::{Action, Outcome, Turn, wait};
+use super::action::Action;
+use super::direct::{Direct, DirectAnswer};
+use super::progress::{Restart, RestartStage};
 use crate::direct::gate::{Closed, Gate};
-use crate::direct::order::RestartOrder;
-use crate::{Node, NodeId, PartitionId, Phase, Process, Stage, Step, StepKind, StepState, Waiting, words};
+use crate::rollout::{Answer, Cause, Turn};
+use crate::{Node, NodeId, PartitionId, Phase, Process, Rollout, Stage, StepState, Waiting, words};
 
 /// How long an open gate's answer holds.
 const PERMISSION: SignedDuration = SignedDuration::from_secs(5);
@@ -19,200 +20,153 @@ const ELECT_EVERY: Duration = Duration::from_millis(500);
 /// Leaders are a matter of balance, not of safety, so a rollout goes on without them after this long.
 const ELECT_FOR: Duration = Duration::from_secs(20);
 
-impl Turn<'_> {
-    /// Picks the next wave afresh, since readiness and the active controller change, and permits its restarts.
-    pub(super) fn launch(&mut self, index: usize) -> Outcome {
-        let steps = &self.rollout.steps;
-        let phase = steps[index].phase;
-        let is_peer = |step: &&Step| step.kind == StepKind::Restart && step.phase == phase && step.is_open();
-        let pool: BTreeSet<NodeId> =
-            steps[index..].iter().filter(is_peer).flat_map(|step| step.nodes.clone()).collect();
-        let room = steps[index..].iter().take_while(is_peer).count();
-        let first = !steps[..index].iter().any(|step| step.kind == StepKind::Restart && step.phase == phase);
-        let limit = if first && !self.rollout.reverting { 1 } else { room };
-        let order = RestartOrder::new(self.observation, self.rollout.options.max_parallel);
-
-        let mut closed = None;
-        let stopped = pool.iter().copied().filter(|id| self.observation.node(*id).is_some_and(Node::is_stopped));
-        // A quorum needs its majority before any of its nodes turns ready, so nodes that are down start together.
-        let mut wave: Vec<NodeId> = stopped.take(room).collect();
-        if !wave.is_empty() && phase != Phase::Repair {
-            self.progress.replan = true;
-            return Outcome::Moved;
-        }
-        if wave.is_empty() {
-            wave = order.wave(&pool, limit, |node, together| {
-                let verdict = if phase == Phase::Repair
-                    || self.observation.is_up(node)
-                    || self.progress.failed.contains(&node.id)
-                {
-                    self.gate().check(node, together)
-                } else {
-                    let message = format!("node {} has stopped answering", node.id);
-                    Err(Closed::Wait(Waiting { message, nodes: vec![node.id], partitions: Vec::new() }))
-                };
-                verdict.map_err(|why| _ = closed.get_or_insert((node.id, why))).is_ok()
-            });
-        }
-        if wave.is_empty() {
-            return match closed {
-                Some((_, Closed::Risk(risk))) => Outcome::Risk(risk),
-                Some((node, Closed::Wait(waiting))) => {
-                    if self.rollout.events.last().is_none_or(|event| event.stage != Stage::Gate) {
-                        self.rollout.record(self.now, &[node], Stage::Gate, waiting.message.clone());
-                    }
-                    Outcome::Wait(waiting)
-                }
-                None => wait("the node to restart is no longer known".to_owned(), pool.into_iter().collect()),
-            };
-        }
-
-        let number = self.rollout.steps[..index].iter().filter_map(|step| step.wave).max().unwrap_or(0) + 1;
-        for (place, &id) in (index..).zip(&wave) {
-            let steps = &mut self.rollout.steps;
-            let found = steps[place..].iter().position(|step| is_peer(&step) && step.nodes == [id]);
-            steps.swap(place, place + found.unwrap_or(0));
-            steps[place].wave = Some(number);
-            if phase != Phase::Repair {
-                let canary = first && pool.len() > 1 && !self.rollout.reverting;
-                steps[place].reason = order.reason(id, canary, wave.len()).to_owned();
-            }
-            self.permit(place, id);
-        }
-        if let Some(bake) = self.rollout.steps.get_mut(index + wave.len()).filter(|_| first && pool.len() > wave.len())
-            && bake.kind == StepKind::Bake
-        {
-            bake.nodes = wave;
-        }
-        self.progress.clocks.progress = Some(self.now);
-        Outcome::Moved
+impl Direct<'_> {
+    pub(super) fn gate<'a>(&'a self, rollout: &'a Rollout) -> Gate<'a> {
+        let (failed, blamed_leaders) = (&self.progress.failed, &self.progress.blamed_leaders);
+        Gate { observation: self.observation, accepted: &rollout.accepted, failed, blamed_leaders }
     }
 
-    fn gate(&self) -> Gate<'_> {
-        Gate { observation: self.observation, accepted: &self.rollout.accepted, failed: &self.progress.failed }
-    }
-
-    fn permit(&mut self, index: usize, id: NodeId) {
-        self.start_step(index);
-        let step = &self.rollout.steps[index];
+    /// Lets the agent of the step's node restart it, for the next few seconds.
+    pub(super) fn permit(&mut self, turn: &mut Turn, index: usize, id: NodeId) {
+        self.start_step(turn, index);
+        let step = &turn.rollout.steps[index];
         let (file, reason) = (self.file_with(id, &step.edits), step.reason.clone());
-        let by_hand = self.observation.active_controller.into_iter().chain([id]).any(|node| {
-            let reported = self.model.node(node).and_then(|node| node.reported.as_ref());
+        let placed_by_hand = self.observation.active_controller.into_iter().chain([id]).any(|node| {
+            let reported = self.model().node(node).and_then(|node| node.reported.as_ref());
             reported.and_then(|values| values.get("auto.leader.rebalance.enable")).is_some_and(|on| on == "false")
         });
         let led = self.observation.partitions().filter(|(_, partition)| partition.leader == Some(id));
         let progress = &mut *self.progress;
         progress.tokens += 1;
-        let flight = Flight {
-            token: format!("{}/{}", self.rollout.id, progress.tokens),
-            permitted_until: self.now.saturating_add(PERMISSION).unwrap_or(Timestamp::MAX),
-            leg: Leg::Requested,
-            led: by_hand.then(|| led.map(|(topic, partition)| topic.id_of(partition)).collect()),
-            reborn_at: None,
+        let restart = Restart {
+            token: format!("{}/{}", turn.rollout.id, progress.tokens),
+            permitted_until: permission_from(turn.now),
+            stage: RestartStage::Requested,
+            led: placed_by_hand.then(|| led.map(|(topic, partition)| topic.id_of(partition)).collect()),
+            new_process_at: None,
         };
-        progress.flights.insert(id, flight);
+        progress.restarts.insert(id, restart);
         progress.files.insert(id, file);
         progress.touched.insert(id);
         progress.clocks.troubles.remove(&id);
-        self.rollout.record(self.now, &[id], Stage::Stop, reason);
+        turn.record(&[id], Stage::Stop, reason);
     }
 
     /// Follows every restart under way.
-    pub(super) fn fly(&mut self) -> Outcome {
+    pub(super) fn follow_restarts(&mut self, turn: &mut Turn) -> DirectAnswer {
         let mut waiting: Option<Waiting> = None;
-        for (id, flight) in self.progress.flights.clone() {
-            let outcome = match self.observation.node(id) {
-                Some(node) => self.follow(node, &flight),
-                None => wait(format!("nothing is known of node {id}"), vec![id]),
+        for (id, restart) in self.progress.restarts.clone() {
+            let answer = match self.observation.node(id) {
+                Some(node) => self.follow(turn, node, &restart),
+                None => Answer::wait(format!("nothing is known of node {id}"), vec![id]),
             };
-            match (outcome, &mut waiting) {
-                (Outcome::Wait(more), Some(first)) => first.nodes.extend(more.nodes),
-                (Outcome::Wait(first), None) => waiting = Some(first),
-                (outcome, _) => return outcome,
+            match (answer, &mut waiting) {
+                (Answer::Wait(more), Some(first)) => first.nodes.extend(more.nodes),
+                (Answer::Wait(first), None) => waiting = Some(first),
+                (answer, _) => return answer,
             }
         }
-        Outcome::Wait(waiting.unwrap_or_default())
+        Answer::Wait(waiting.unwrap_or_default())
     }
 
-    fn follow(&mut self, node: &Node, flight: &Flight) -> Outcome {
+    fn follow(&mut self, turn: &mut Turn, node: &Node, restart: &Restart) -> DirectAnswer {
         let id = node.id;
-        let agent = node.agent.as_ref().filter(|agent| agent.restart.as_ref() == Some(&flight.token));
+        // What the agent says counts only once it has taken on this very restart.
+        let agent = node.agent.as_ref().filter(|agent| agent.restart.as_ref() == Some(&restart.token));
         let process = agent.map(|agent| agent.process);
-        match flight.leg {
-            Leg::Requested if process.is_some() => self.enter(id, Leg::Stopping, None),
-            Leg::Requested => self.await_stop(node, flight, "the agent has not taken the restart on yet"),
-            Leg::Stopping if process == Some(Process::Stopping) => self.await_stop(node, flight, "it is shutting down"),
-            Leg::Stopping => self.enter(id, Leg::Starting, Some((Stage::Start, "stopped; starting again"))),
-            Leg::Starting if process == Some(Process::Running) && self.is_reborn(node) => match self.misstart(node) {
-                Some(reason) => Outcome::Failure(Some(id), reason),
-                None => self.enter(id, Leg::CatchingUp, Some((Stage::CatchUp, "answers again"))),
-            },
-            Leg::Starting => {
+        match restart.stage {
+            RestartStage::Requested if process.is_some() => self.enter(turn, id, RestartStage::Stopping),
+            RestartStage::Requested => {
+                self.await_stop(turn, node, restart, "the agent has not taken the restart on yet")
+            }
+            RestartStage::Stopping if process == Some(Process::Stopping) => {
+                self.await_stop(turn, node, restart, "it is shutting down")
+            }
+            RestartStage::Stopping => {
+                turn.record(&[id], Stage::Start, "stopped; starting again");
+                self.enter(turn, id, RestartStage::Starting)
+            }
+            RestartStage::Starting if process == Some(Process::Running) && self.new_process_answers(node) => {
+                if let Some(reason) = self.started_from_other_file(turn.rollout, node) {
+                    return Answer::failed(Cause::Node(id), reason);
+                }
+                turn.record(&[id], Stage::CatchUp, "answers again");
+                self.enter(turn, id, RestartStage::CatchingUp)
+            }
+            RestartStage::Starting => {
                 let doing = if node.is_recovering() { "is recovering its logs" } else { "is starting" };
                 let silent = if node.agent_answers { "" } else { ", and its agent does not answer" };
-                wait(format!("node {id} {doing}{silent}"), vec![id])
+                Answer::wait(format!("node {id} {doing}{silent}"), vec![id])
             }
-            Leg::CatchingUp => match self.ailment(node) {
-                Some(waiting) => Outcome::Wait(waiting),
-                None => self.enter(id, Leg::Electing { since: self.now }, None),
+            RestartStage::CatchingUp => match self.node_trouble(node) {
+                Some(waiting) => Answer::Wait(waiting),
+                None => self.enter(turn, id, RestartStage::Electing { since: turn.now }),
             },
-            Leg::Electing { since } => self.elect(id, flight, since),
+            RestartStage::Electing { since } => self.elect(turn, id, restart, since),
         }
     }
 
-    fn enter(&mut self, id: NodeId, leg: Leg, event: Option<(Stage, &str)>) -> Outcome {
-        self.progress.flights.entry(id).and_modify(|flight| flight.leg = leg);
-        self.progress.clocks.progress = Some(self.now);
-        if let Some((stage, message)) = event {
-            self.rollout.record(self.now, &[id], stage, message.to_owned());
-        }
-        Outcome::Moved
+    fn enter(&mut self, turn: &mut Turn, id: NodeId, stage: RestartStage) -> DirectAnswer {
+        self.progress.restarts.entry(id).and_modify(|restart| restart.stage = stage);
+        turn.made_progress = true;
+        Answer::Moved
     }
 
-    /// Renews a permission that has run out, for as long as the gate stays open.
-    fn await_stop(&mut self, node: &Node, flight: &Flight, state: &str) -> Outcome {
+    /// Renews a permission that has run out, for as long as the gate stays open and the restart is still wanted.
+    fn await_stop(&mut self, turn: &mut Turn, node: &Node, restart: &Restart, state: &str) -> DirectAnswer {
         let id = node.id;
-        if self.now >= flight.permitted_until {
-            if self.rollout.aborting && flight.leg == Leg::Requested {
-                if self.has_passed(flight.permitted_until, GRACE) {
-                    self.land(id, StepState::Skipped);
-                    return Outcome::Moved;
-                }
-            } else {
-                let together: Vec<NodeId> =
-                    self.progress.flights.keys().copied().filter(|other| *other != id).collect();
-                match self.gate().check(node, &together) {
-                    Ok(()) => {
-                        let until = self.now.saturating_add(PERMISSION).unwrap_or(Timestamp::MAX);
-                        self.progress.flights.entry(id).and_modify(|flight| flight.permitted_until = until);
-                    }
-                    Err(Closed::Risk(risk)) if flight.leg == Leg::Requested => return Outcome::Risk(risk),
-                    Err(Closed::Wait(waiting)) if flight.leg == Leg::Requested || !node.agent_answers => {
-                        return Outcome::Wait(waiting);
-                    }
-                    Err(_) => {}
-                }
-            }
-        }
         let error = node.agent.as_ref().and_then(|agent| agent.error.as_ref()).filter(|_| !node.is_stopped());
-        wait(format!("node {id}: {}", error.map_or(state, String::as_str)), vec![id])
+        let waiting = Answer::wait(format!("node {id}: {}", error.map_or(state, String::as_str)), vec![id]);
+        if turn.now < restart.permitted_until {
+            return waiting;
+        }
+
+        let is_untaken = restart.stage == RestartStage::Requested;
+        let has_turned_round = turn.rollout.reverting && self.progress.replan;
+        if is_untaken && (turn.rollout.aborting || has_turned_round) {
+            if !turn.has_passed(restart.permitted_until, GRACE) {
+                return waiting;
+            }
+            return self.end_restart(turn, id, StepState::Skipped);
+        }
+
+        let together: Vec<NodeId> = self.progress.restarts.keys().copied().filter(|other| *other != id).collect();
+        match self.gate(turn.rollout).check(node, &together) {
+            Ok(()) => {
+                let until = permission_from(turn.now);
+                self.progress.restarts.entry(id).and_modify(|restart| restart.permitted_until = until);
+                waiting
+            }
+            Err(Closed::Risk(risk)) if is_untaken => Answer::NeedsConsent(risk),
+            Err(Closed::Wait(closed)) if is_untaken || !node.agent_answers => Answer::Wait(closed),
+            // It is on its way down, which is likely what closes the gate.
+            Err(_) => waiting,
+        }
     }
 
-    /// Whether it is the new process that shows signs of life.
-    fn is_reborn(&mut self, node: &Node) -> bool {
+    /// Whether it is the new process that shows signs of life. The quorum goes on listing the old one's for a while.
+    fn new_process_answers(&mut self, node: &Node) -> bool {
         let observation = self.observation;
         let leader = observation.quorum.as_ref().map(|quorum| quorum.leader);
-        let Some(flight) = self.progress.flights.get_mut(&node.id) else { return false };
-        flight.reborn_at = flight.reborn_at.or(leader.and_then(|leader| observation.caught_up_at(leader)));
-        let fetched = leader == Some(node.id) || observation.caught_up_at(node.id) > flight.reborn_at;
-        observation.is_up(node) && (!observation.votes(node) || (node.answers && leader.is_none()) || fetched)
+        let Some(restart) = self.progress.restarts.get_mut(&node.id) else { return false };
+        if restart.new_process_at.is_none() {
+            restart.new_process_at = leader.and_then(|leader| observation.caught_up_at(leader));
+        }
+        if !observation.is_up(node) {
+            return false;
+        }
+        match leader {
+            _ if !observation.votes(node) => true,
+            Some(leader) if leader == node.id => true,
+            Some(_) => observation.caught_up_at(node.id) > restart.new_process_at,
+            None => node.answers,
+        }
     }
 
     /// Why a node that has come back did not start from the file that we wrote, if it did not.
-    fn misstart(&self, node: &Node) -> Option<String> {
-        let step =
-            self.rollout.steps.iter().find(|step| step.state == StepState::Running && step.nodes == [node.id])?;
-        let started = &self.model.node(node.id)?.started;
+    fn started_from_other_file(&self, rollout: &Rollout, node: &Node) -> Option<String> {
+        let step = rollout.steps.iter().find(|step| step.state == StepState::Running && step.nodes == [node.id])?;
+        let started = &self.model().node(node.id)?.started;
         let edit =
             step.edits.iter().find(|edit| edit.value.is_some() && started.get(&edit.key) != edit.value.as_ref())?;
         Some(format!(
@@ -222,46 +176,55 @@ impl Turn<'_> {
     }
 
     /// Gives the node back the partitions that prefer it.
-    fn elect(&mut self, id: NodeId, flight: &Flight, since: Timestamp) -> Outcome {
-        let owed = self.observation.partitions().filter(|(_, partition)| {
-            partition.replicas.first() == Some(&id) && partition.leader != Some(id) && partition.isr.contains(&id)
-        });
-        let mut owed: Vec<PartitionId> = owed.map(|(topic, partition)| topic.id_of(partition)).collect();
-        owed.retain(|partition| flight.led.as_ref().is_none_or(|led| led.contains(partition)));
-        let delay = self.patience.elect_after;
-        if !owed.is_empty() && !self.has_passed(since, delay) {
-            return wait(format!("node {id} gets its leaders back after {} s", delay.as_secs()), vec![id]);
+    fn elect(&mut self, turn: &mut Turn, id: NodeId, restart: &Restart, since: Timestamp) -> DirectAnswer {
+        let owed = self.leaders_owed(id, restart.led.as_ref());
+        let delay = turn.patience.elect_after;
+        if !owed.is_empty() && !turn.has_passed(since, delay) {
+            return Answer::wait(format!("node {id} gets its leaders back after {} s", delay.as_secs()), vec![id]);
         }
-        if !owed.is_empty() && !self.has_passed(since, delay.saturating_add(ELECT_FOR)) {
-            if self.progress.clocks.sent.is_some_and(|sent| !self.has_passed(sent, ELECT_EVERY)) {
-                return wait(format!("node {id} is taking its leaders back"), vec![id]);
+        if !owed.is_empty() && !turn.has_passed(since, delay.saturating_add(ELECT_FOR)) {
+            if self.has_just_sent(turn, ELECT_EVERY) {
+                return Answer::wait(format!("node {id} is taking its leaders back"), vec![id]);
             }
-            self.progress.clocks.sent = Some(self.now);
-            return Outcome::Act(Action::ElectPreferred(owed));
+            return self.send(turn, Action::ElectPreferred(owed));
         }
         let message = match owed.len() {
             0 => "in sync, and leading again".to_owned(),
             left => format!("in sync; Kafka did not hand back {}", words::count(left, "leader")),
         };
-        self.rollout.record(self.now, &[id], Stage::Done, message);
+        turn.record(&[id], Stage::Done, message);
         self.progress.failed.remove(&id);
-        self.land(id, StepState::Done);
-        Outcome::Moved
+        self.end_restart(turn, id, StepState::Done)
     }
 
-    fn land(&mut self, id: NodeId, state: StepState) {
-        let progress = &mut *self.progress;
-        progress.flights.remove(&id);
-        progress.files.remove(&id);
-        (progress.clocks.progress, progress.clocks.sent) = (Some(self.now), None);
-        self.rollout.waiting = None;
-        let steps = &mut self.rollout.steps;
-        let Some(step) = steps.iter_mut().find(|step| step.state == StepState::Running && step.nodes == [id]) else {
-            return;
-        };
-        step.finish(state, self.now);
-        // What was planned while nodes were down rested on guesses about them.
-        let repaired = step.phase == Phase::Repair;
-        progress.replan |= repaired && !steps.iter().any(|step| step.phase == Phase::Repair && step.is_open());
+    /// The partitions that prefer the node and that it could lead. Where leaders are placed by hand, only those it `led`.
+    fn leaders_owed(&self, id: NodeId, led: Option<&BTreeSet<PartitionId>>) -> Vec<PartitionId> {
+        let owed = self.observation.partitions().filter(|(_, partition)| {
+            partition.replicas.first() == Some(&id) && partition.leader != Some(id) && partition.isr.contains(&id)
+        });
+        let owed = owed.map(|(topic, partition)| topic.id_of(partition));
+        owed.filter(|partition| led.is_none_or(|led| led.contains(partition))).collect()
     }
+
+    fn end_restart(&mut self, turn: &mut Turn, id: NodeId, state: StepState) -> DirectAnswer {
+        let progress = &mut *self.progress;
+        progress.restarts.remove(&id);
+        progress.files.remove(&id);
+        progress.clocks.sent = None;
+        turn.made_progress = true;
+        turn.rollout.waiting = None;
+        let steps = &mut turn.rollout.steps;
+        if let Some(step) = steps.iter_mut().find(|step| step.state == StepState::Running && step.nodes == [id]) {
+            step.finish(state, turn.now);
+            // What was planned while nodes were down rested on guesses about them.
+            if step.phase == Phase::Repair && !steps.iter().any(|step| step.phase == Phase::Repair && step.is_open()) {
+                progress.replan = true;
+            }
+        }
+        Answer::Moved
+    }
+}
+
+fn permission_from(now: Timestamp) -> Timestamp {
+    now.saturating_add(PERMISSION).unwrap_or(Timestamp::MAX)
 }

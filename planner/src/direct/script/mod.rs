@@ -3,7 +3,9 @@
 //! The same function plans a change, its rollback, and the rest of a rollout that has been interrupted.
 
 mod change;
+mod moves;
 mod repair;
+mod round;
 mod route;
 mod steps;
 mod time_synonyms;
@@ -12,7 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kafconf_validator::Settings;
 
-use self::route::{Round, Route};
+use self::round::Round;
+use self::route::Route;
 use crate::direct::order::RestartOrder;
 use crate::settings::{Model, Setting, Wanted, WantedByKey, keys};
 use crate::{
@@ -54,6 +57,7 @@ pub fn write(goal: &WantedByKey, model: &Model, observation: &Observation, terms
         everyone: observation.nodes.iter().map(|node| node.id).collect(),
         script: Script { pinned: terms.pinned.clone(), ..Script::default() },
         waves: 0,
+        traps: BTreeMap::new(),
     };
     writer.find_changes();
     writer.repair();
@@ -65,8 +69,12 @@ pub fn write(goal: &WantedByKey, model: &Model, observation: &Observation, terms
     writer.restart(Phase::Live, Phase::Restart);
     writer.commit();
     writer.release_pins();
+    if writer.script.steps.iter().any(Step::changes_nodes) {
+        writer.bake(Phase::Verify, writer.everyone.clone(), "it has succeeded only if the cluster stays healthy");
+    }
     let mut script = writer.script;
-    if !script.steps.is_empty() {
+    // A node that cannot be read may hold an override, so there is at least that to find out.
+    if !script.steps.is_empty() || !observation.unreadable().is_empty() {
         script.steps.push(verification(observation));
     }
     script
@@ -90,6 +98,8 @@ struct Writer<'a> {
     everyone: Vec<NodeId>,
     script: Script,
     waves: u32,
+    /// For each thread count that would make a node drop its overrides, the place of its blocker.
+    traps: BTreeMap<String, usize>,
 }
 
 impl<'a> Writer<'a> {
@@ -184,6 +194,7 @@ impl<'a> Writer<'a> {
             RestartOrder::new(self.observation, if pool.is_empty() { 1 } else { self.terms.options.max_parallel });
         let waves = order.foresee(pool);
         let last = waves.len().saturating_sub(1);
+        let first_with_broker = waves.iter().position(|nodes| order.has_broker(nodes));
         for (number, nodes) in waves.into_iter().enumerate() {
             let wave = self.next_wave();
             for &node in &nodes {
@@ -192,7 +203,7 @@ impl<'a> Writer<'a> {
                 let reason = order.reason(node, number == 0 && last > 0, nodes.len());
                 self.push_restart(steps::restart(node, edits, phase, wave, "restart", reason));
             }
-            if number == 0 && last > 0 {
+            if number < last && (number == 0 || Some(number) == first_with_broker) {
                 self.bake(phase, nodes, "the canary must stay healthy before the others follow");
             }
         }
@@ -224,14 +235,15 @@ impl<'a> Writer<'a> {
             let Some(slot) = setting.slots.iter().find(|slot| slot.node == node && setting.traps(slot)) else {
                 continue;
             };
-            let start = format!("{} has an override", setting.key);
-            match self.script.blockers.iter_mut().find(|blocker| blocker.message.starts_with(&start)) {
-                Some(blocker) => blocker.nodes.push(node),
+            match self.traps.get(&setting.key) {
+                Some(index) => self.script.blockers[*index].nodes.push(node),
                 None => {
+                    self.traps.insert(setting.key.clone(), self.script.blockers.len());
                     let message = format!(
-                        "{start} that is not within half and double of {}, the value in node {node}'s file. At its next \
-                         start the node would drop every override, retention included. Set the key in this revision, \
-                         which moves the files and the overrides together",
+                        "{} has an override that is not within half and double of {}, the value in node {node}'s file. At \
+                         its next start the node would drop every override, retention included. Set the key in this \
+                         revision, which moves the files and the overrides together",
+                        setting.key,
                         words::value(&setting.key, setting.file(slot)),
                     );
                     self.script
@@ -246,7 +258,7 @@ impl<'a> Writer<'a> {
     fn bake(&mut self, phase: Phase, nodes: Vec<NodeId>, reason: &str) {
         let seconds = self.terms.options.bake_seconds;
         if seconds > 0 && self.script.steps.last().is_none_or(|step| step.kind != StepKind::Bake) {
-            self.script.steps.push(steps::bake(phase, nodes, seconds, reason));
+            self.script.steps.push(Step::bake(phase, nodes, seconds, reason));
         }
     }
 

@@ -3,7 +3,7 @@
 use super::route::Route;
 use super::{Writer, steps};
 use crate::settings::{Wanted, keys};
-use crate::{Node, Phase, Process};
+use crate::{Node, NodeHealth, Phase, Process};
 
 impl Writer<'_> {
     /// Starts the nodes that are down, and restarts the unwell ones whose file changes.
@@ -16,12 +16,13 @@ impl Writer<'_> {
             !keys::is_thread_count(key) || setting.slots.iter().any(|slot| setting.traps(slot))
         });
         routes.retain(|_| !self.terms.doubted);
-        let sighted = observation.brokers().any(|node| node.answers);
+        let sighted = observation.any_broker_answers();
         let mut stopped_wave = None;
         let mut candidates: Vec<&Node> = observation.nodes.iter().filter(|node| node.agent_answers).collect();
         candidates.sort_by_key(|node| (!node.is_stopped(), !node.controller));
         for node in candidates {
-            let failed = self.terms.failed.contains(&node.id) && observation.lingering(node).is_some();
+            let failed =
+                self.terms.failed.contains(&node.id) && observation.health_after_failure(node) != NodeHealth::Ready;
             let silent = sighted && !observation.is_up(node) && node.process() == Some(Process::Running);
             let stale = |(key, want, _): &(&str, &Wanted, Route)| {
                 let setting = &self.settings[key];

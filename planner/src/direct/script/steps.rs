@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::route::Round;
+use super::round::Round;
 use crate::{Edit, NodeId, Phase, Step, StepKind, words};
 
 /// The steps of one round. The `first` of a series is checked before any file changes.
@@ -33,10 +33,6 @@ pub fn of_round(round: Round, phase: Phase, everyone: &[NodeId], first: bool, re
 pub fn restart(node: NodeId, edits: Vec<Edit>, phase: Phase, wave: u32, verb: &str, reason: &str) -> Step {
     let summary = format!("{verb} node {node}");
     Step { edits, wave: Some(wave), ..Step::new(StepKind::Restart, phase, vec![node], summary, reason) }
-}
-
-pub fn bake(phase: Phase, nodes: Vec<NodeId>, seconds: u32, reason: &str) -> Step {
-    Step::new(StepKind::Bake, phase, nodes, format!("bake for {seconds} s"), reason)
 }
 
 fn in_words(edits: &[Edit]) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kafconf_validator::catalog;
 
-use super::route::Round;
+use super::round::Round;
 use super::{Writer, steps};
 use crate::settings::{Model, Wanted, keys};
 use crate::{Edit, Method, NodeId, Phase};

@@ -3,18 +3,21 @@
 use kafconf_planner::{AgentReport, Alteration, Directive, NodeId, PartitionId, Process, RiskCode};
 use kafconf_validator::{Release, Settings};
 
-use super::{ANSWERS_NOBODY, EXITS, NEVER_SYNCS, settings};
+use super::{ANSWERS_NOBODY, EXITS, EXITS_LIVE, FLAPS, NEVER_SYNCS, REFUSES_FOLLOWERS, settings};
 
 /// How long metadata goes on showing a dead node as in sync.
 const SESSION: i64 = 9_000;
+/// How long a follower that does not fetch stays in the ISR.
+const REPLICA_LAG: i64 = 45_000;
 pub const MIN_ISR: &str = "min.insync.replicas";
 const RETENTION: &str = "log.retention.ms";
 const THREADS: [&str; 2] = ["num.io.threads", "num.replica.fetchers"];
 
 /// The keys that simulated nodes have: name, default, whether it changes live, and whether a controller reads it.
-pub const KEYS: [(&str, Option<&str>, bool, bool); 15] = [
+pub const KEYS: [(&str, Option<&str>, bool, bool); 17] = [
     ("auto.create.topics.enable", Some("true"), false, false),
     ("auto.leader.rebalance.enable", Some("true"), false, true),
+    ("broker.heartbeat.interval.ms", Some("2000"), false, false),
     ("default.replication.factor", Some("1"), false, true),
     ("log.cleanup.policy", Some("delete"), true, false),
     (RETENTION, Some("604800000"), true, false),
@@ -26,6 +29,7 @@ pub const KEYS: [(&str, Option<&str>, bool, bool); 15] = [
     ("offsets.retention.minutes", Some("10080"), false, false),
     ("replica.selector.class", None, false, false),
     ("replica.socket.receive.buffer.bytes", Some("65536"), false, false),
+    ("socket.request.max.bytes", Some("104857600"), false, true),
     ("socket.send.buffer.bytes", Some("102400"), false, true),
     ("unclean.leader.election.enable", Some("false"), true, true),
 ];
@@ -61,6 +65,8 @@ pub struct Node {
     pub own: Settings,
     pub life: Life,
     pub frozen_until: i64,
+    /// When it last came up.
+    pub up_at: i64,
     /// When it last was alive.
     pub alive_at: i64,
     /// How long its next start spends in log recovery, and how long it then takes to catch up.
@@ -81,6 +87,8 @@ pub struct Partition {
     pub replicas: Vec<NodeId>,
     pub isr: Vec<NodeId>,
     pub leader: Option<NodeId>,
+    /// The replica that a stalled reassignment is adding.
+    pub adding: Option<NodeId>,
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +109,8 @@ pub struct Cluster {
     pub topics: Vec<Topic>,
     pub overrides: Settings,
     pub active: Option<NodeId>,
+    /// When an override last changed, or a node last started.
+    pub changed_at: i64,
     /// Rules of Kafka, or promises of ours, that have been broken.
     pub violations: Vec<String>,
 }
@@ -110,7 +120,7 @@ impl Node {
         self.base.clone().into_iter().chain(overlay.clone()).collect()
     }
 
-    fn has(&self, line: &str) -> bool {
+    pub fn has(&self, line: &str) -> bool {
         let (key, value) = line.split_once('=').unwrap();
         self.started.get(key).or(self.base.get(key)).is_some_and(|started| started == value)
     }
@@ -119,8 +129,12 @@ impl Node {
         matches!(self.life, Life::Up { .. }) && now >= self.frozen_until
     }
 
+    pub fn is_fenced(&self, now: i64) -> bool {
+        self.broker && self.is_alive(now) && self.has(FLAPS) && (now - self.up_at) % 15_000 >= SESSION
+    }
+
     pub fn answers(&self, now: i64) -> bool {
-        self.is_alive(now) && !self.has(ANSWERS_NOBODY)
+        self.is_alive(now) && !self.is_fenced(now) && !self.has(ANSWERS_NOBODY)
     }
 
     /// A key's value in a file, or its default.
@@ -153,6 +167,7 @@ impl Cluster {
             own: Settings::new(),
             life: Life::Up { syncs_at: 0 },
             frozen_until: 0,
+            up_at: 0,
             alive_at: 0,
             recovery: 0,
             catch_up: 2_000,
@@ -180,6 +195,7 @@ impl Cluster {
             topics,
             overrides,
             active: None,
+            changed_at: 0,
             violations,
         };
         cluster.pass(0);
@@ -200,7 +216,8 @@ impl Cluster {
     }
 
     pub fn add_topic(&mut self, name: &str, placement: &[&[NodeId]]) -> &mut Topic {
-        let partition = |on: &&[NodeId]| Partition { replicas: on.to_vec(), isr: on.to_vec(), leader: Some(on[0]) };
+        let partition =
+            |on: &&[NodeId]| Partition { replicas: on.to_vec(), isr: on.to_vec(), leader: Some(on[0]), adding: None };
         self.topics.push(Topic {
             name: name.into(),
             own: Settings::new(),
@@ -235,6 +252,13 @@ impl Cluster {
         self.nodes.iter().filter(|node| node.broker).map(|node| self.value(node, key).unwrap_or_default()).collect()
     }
 
+    /// The brokers that run `key=value`.
+    pub fn nodes_running(&self, line: &str) -> Vec<NodeId> {
+        let (key, value) = line.split_once('=').unwrap();
+        let running = self.nodes.iter().filter(|node| node.broker && self.value(node, key).as_deref() == Some(value));
+        running.map(|node| node.id).collect()
+    }
+
     pub fn min_isr(&self, topic: &Topic) -> usize {
         topic.own.get(MIN_ISR).cloned().or_else(|| self.value(&self.nodes[0], MIN_ISR)).unwrap().parse().unwrap()
     }
@@ -256,6 +280,7 @@ impl Cluster {
                 Life::Recovering { until } if now >= until => Life::Booting { until: now },
                 Life::Booting { until } if now >= until && node.broker && node.has(EXITS) => Life::Down,
                 Life::Booting { until } if now >= until && (quorum || !node.broker) => {
+                    node.up_at = now;
                     Life::Up { syncs_at: now + node.catch_up }
                 }
                 life => life,
@@ -279,9 +304,15 @@ impl Cluster {
         };
         // A node that shuts down or starts anew tells the controller; one that dies has to time out.
         let gone = those(&|node| {
-            !matches!(node.life, Life::Up { .. } | Life::Down) || now - node.alive_at > SESSION || node.restarting
+            !matches!(node.life, Life::Up { .. } | Life::Down)
+                || now - node.alive_at > SESSION
+                || node.restarting
+                || node.is_fenced(now)
         });
-        let alive = those(&|node| node.is_alive(now));
+        let alive = those(&|node| node.is_alive(now) && !node.is_fenced(now));
+        let refusing = those(&|node| node.has(REFUSES_FOLLOWERS));
+        let refusing_for_long =
+            those(&|node| node.has(REFUSES_FOLLOWERS) && node.is_alive(now) && now - node.up_at > REPLICA_LAG);
         let synced =
             those(&|node| matches!(node.life, Life::Up { syncs_at } if now >= syncs_at) && !node.has(NEVER_SYNCS));
         for partition in self.topics.iter_mut().flat_map(|topic| &mut topic.partitions) {
@@ -292,9 +323,15 @@ impl Cluster {
             }
             let leader = partition.leader.filter(|id| partition.isr.contains(id) && !gone.contains(id));
             partition.leader = leader.or(partition.isr.iter().copied().find(|id| alive.contains(id)));
-            if partition.leader.is_some_and(|id| alive.contains(&id)) {
+            if let Some(leader) = partition.leader.filter(|id| refusing_for_long.contains(id)) {
+                partition.isr = vec![leader];
+            }
+            if partition.leader.is_some_and(|id| alive.contains(&id) && !refusing.contains(&id)) {
                 let joining = partition.replicas.iter().filter(|id| alive.contains(id) && synced.contains(id));
-                let joining: Vec<NodeId> = joining.filter(|id| !partition.isr.contains(id)).copied().collect();
+                let joining: Vec<NodeId> = joining
+                    .filter(|id| !partition.isr.contains(id) && partition.adding != Some(**id))
+                    .copied()
+                    .collect();
                 partition.isr.extend(joining);
             }
         }
@@ -340,6 +377,7 @@ impl Cluster {
 
     pub fn start(&mut self, id: NodeId) {
         let (now, overrides) = (self.now, self.overrides.clone());
+        self.changed_at = now;
         let node = self.node_mut(id);
         (node.started, node.restarting) = (node.written.clone(), false);
         node.life = match std::mem::take(&mut node.recovery) {
@@ -368,7 +406,12 @@ impl Cluster {
         let allows = |risk| accepted.contains(&risk) || !node.answers(self.now);
         let serving = self.nodes.iter().any(|node| node.broker && node.answers(self.now));
         for topic in self.topics.iter().filter(|_| node.is_alive(self.now) && serving) {
-            let helps = |p: &Partition| p.isr.contains(&id) && (p.leader != Some(id) || node.answers(self.now));
+            // Nothing but restarting a leader that refuses its followers gets them back in sync.
+            let is_stuck = |p: &Partition| {
+                node.has(REFUSES_FOLLOWERS) && p.leader.is_some_and(|id| self.node(id).has(REFUSES_FOLLOWERS))
+            };
+            let helps =
+                |p: &Partition| p.isr.contains(&id) && (p.leader != Some(id) || node.answers(self.now)) && !is_stuck(p);
             for (index, partition) in topic.partitions.iter().enumerate().filter(|(_, p)| helps(p)) {
                 let left =
                     partition.isr.iter().filter(|other| **other != id && self.node(**other).is_alive(self.now)).count();
@@ -424,10 +467,24 @@ impl Cluster {
             }
         }
         if !validate_only {
-            *self = changed;
+            let (before, now) = (std::mem::replace(self, changed), self.now);
+            self.changed_at = now;
+            self.check_min_isr_raised(&before);
+            let spared = before.nodes_running(EXITS_LIVE);
+            self.nodes_running(EXITS_LIVE).into_iter().filter(|id| !spared.contains(id)).for_each(|id| self.kill(id));
             self.check_retention_kept();
         }
         Ok(())
+    }
+
+    fn check_min_isr_raised(&mut self, before: &Self) {
+        for topic in &self.topics {
+            let min_isr = self.min_isr(topic);
+            let is_short = |partition: &Partition| partition.isr.len() < min_isr.min(partition.replicas.len());
+            if min_isr > before.min_isr(topic) && topic.partitions.iter().any(is_short) {
+                self.violations.push(format!("min ISR rose to {min_isr} while {} lacked replicas", topic.name));
+            }
+        }
     }
 
     /// Old brokers lose a retention given in hours as soon as another log key has an override.

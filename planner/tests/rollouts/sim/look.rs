@@ -1,6 +1,6 @@
 //! What the admin protocol and the agents would say of a simulated cluster.
 
-use kafconf_planner::{Depth, Node, NodeConfig, Observation, Partition, Quorum, Topic, Values, Voter};
+use kafconf_planner::{Depth, Node, NodeConfig, Observation, Partition, PartitionId, Quorum, Topic, Values, Voter};
 use kafconf_validator::{Mode, Release, Settings};
 
 use super::cluster::{self, Cluster, KEYS, MIN_ISR, Shape};
@@ -40,6 +40,10 @@ impl Cluster {
                 replicas: partition.replicas.clone(),
                 isr: partition.isr.clone(),
             });
+            for (index, partition) in (0..).zip(&topic.partitions) {
+                let id = PartitionId { topic: topic.name.clone(), index };
+                observation.reassignments.extend(partition.adding.map(|node| (id, vec![node])));
+            }
             let (name, own) = (topic.name.clone(), topic.own.keys().cloned().collect());
             observation.topics.push(Topic { name, settings, own, partitions: partitions.collect() });
         }
@@ -62,6 +66,7 @@ impl Cluster {
             rack: node.rack.clone(),
             release: answers.then_some(self.release),
             answers,
+            fenced: node.is_fenced(self.now),
             config,
             catching_up_bytes: if catching_up { self.now as u64 } else { 0 },
             agent: node.report.as_ref().map(|(_, report)| report.clone()),

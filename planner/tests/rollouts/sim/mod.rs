@@ -14,6 +14,12 @@ pub use service::{Service, target};
 pub const EXITS: &str = "replica.selector.class=org.absent.X";
 pub const ANSWERS_NOBODY: &str = "socket.send.buffer.bytes=77777";
 pub const NEVER_SYNCS: &str = "replica.socket.receive.buffer.bytes=77777";
+/// Its session runs out between two heartbeats: it is fenced for six seconds in every fifteen.
+pub const FLAPS: &str = "broker.heartbeat.interval.ms=15000";
+/// It looks well, and no follower can fetch from it.
+pub const REFUSES_FOLLOWERS: &str = "socket.request.max.bytes=77777";
+/// A broker exits when it is given this live, and runs with it once it has been started again.
+pub const EXITS_LIVE: &str = "message.max.bytes=7777777";
 
 pub fn settings(text: &str) -> Settings {
     kafconf_validator::settings(text.as_bytes())

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kafconf_planner::{
     Action, Command, Depth, Execution, Ledger, Next, NodeId, Observation, Patience, Plan, Reply, RevisionRef, RiskCode,
-    Rollout, RolloutOptions, RolloutState, StepKind, Target, Work,
+    Rollout, RolloutOptions, RolloutState, Step, StepKind, StepState, Target, Work,
 };
 use kafconf_validator::Platform;
 
@@ -87,6 +87,12 @@ impl Service {
         self.execution = Some(Execution { rollout, work });
     }
 
+    /// Starts a rollout that undoes an earlier one by going to `text`.
+    pub fn start_rollback(&mut self, text: &str) {
+        self.start(text);
+        self.execution.as_mut().unwrap().rollout.rollback = true;
+    }
+
     pub fn rollout(&self) -> &Rollout {
         &self.execution.as_ref().unwrap().rollout
     }
@@ -101,8 +107,22 @@ impl Service {
             Command::Pause => "operator: pause",
             Command::Resume(_) => "operator: resume",
             Command::Abort => "operator: abort",
+            Command::TurnRound => "operator: roll back",
         });
         self.execution.as_mut().unwrap().command(&command, "ann", now);
+    }
+
+    pub fn pause_and_resume(&mut self) {
+        self.command(Command::Pause);
+        self.pass(1_000);
+        self.command(Command::Resume(Vec::new()));
+    }
+
+    /// A look takes this long, and is discarded.
+    pub fn miss_look(&mut self, time: i64) {
+        self.pass(time);
+        let now = self.now();
+        self.execution.as_mut().unwrap().miss_look("the look was too slow".into(), now, self.patience);
     }
 
     /// The service dies and another reads the rollout from the database.
@@ -178,6 +198,12 @@ impl Service {
 
     pub fn run(&mut self) -> RolloutState {
         self.run_until(|_| false)
+    }
+
+    pub fn run_until_baking(&mut self) {
+        let is_baking = |step: &Step| step.kind == StepKind::Bake && step.state == StepState::Running;
+        let state = self.run_until(|service| service.rollout().steps.iter().any(is_baking));
+        assert_eq!(state, RolloutState::Running, "\n{}", self.transcript.join("\n"));
     }
 
     pub fn run_for(&mut self, time: i64) -> RolloutState {

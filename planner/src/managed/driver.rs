@@ -1,0 +1,167 @@
+//! The driver for MSK, in one turn.
+
+use std::time::Duration;
+
+use kafconf_validator::Settings;
+
+use super::cluster::Outcome;
+use super::push::{Call, Content, Fault, Look, Push, SendStage};
+use super::update::{brokers_of, name};
+use crate::plan::risk;
+use crate::rollout::{Answer, Cause, Driver, Turn, preconditions};
+use crate::settings::keys;
+use crate::settings::keys::MIN_ISR;
+use crate::{Observation, Phase, Risk, Rollout, Stage, Step, StepKind, StepState, Waiting};
+
+/// MSK typically takes 5 to 15 minutes a broker, and reports nothing meanwhile.
+const PER_BROKER: Duration = Duration::from_secs(30 * 60);
+
+pub(super) struct Managed<'a> {
+    push: &'a mut Push,
+    look: &'a Result<Look, Fault>,
+    /// The look was taken while an operation was being followed.
+    has_followed: bool,
+    /// What the brokers say, if they can be seen, and the values that the plan foresaw for them.
+    brokers: Option<(&'a Observation, &'a Settings)>,
+    /// Why they are in no state to be restarted.
+    unhealthy: Option<String>,
+}
+
+impl<'a> Managed<'a> {
+    pub fn new(
+        push: &'a mut Push,
+        look: &'a Result<Look, Fault>,
+        brokers: Option<(&'a Observation, &'a Settings)>,
+        unhealthy: Option<String>,
+    ) -> Self {
+        Self { has_followed: push.following().is_some(), push, look, brokers, unhealthy }
+    }
+
+    /// The look, or what to answer without a usable one.
+    fn usable_look(&self) -> Result<&'a Look, Answer<Call>> {
+        match self.look {
+            // A lost cluster's operation still says how it went.
+            Ok(look) if look.cluster.is_lost() && self.push.following().is_none() => {
+                Err(Answer::failed(Cause::Hopeless, format!("the cluster is {}", look.cluster.describe_state())))
+            }
+            Ok(look) => Ok(look),
+            Err(Fault::Refused(reason)) if self.push.has_attached_nothing() => {
+                Err(Answer::failed(Cause::Hopeless, reason.clone()))
+            }
+            Err(Fault::Refused(reason) | Fault::Unknown(reason)) => Err(Answer::wait(reason.clone(), Vec::new())),
+        }
+    }
+
+    /// Replaces the updates that are left by one that attaches the earlier configuration again.
+    fn plan_way_back(&mut self, turn: &mut Turn) {
+        turn.rollout.skip_open_steps(turn.now);
+        self.push.reverting = Some(turn.rollout.reason.clone().unwrap_or_default());
+        self.push.updates.clear();
+        if self.push.has_attached_nothing() {
+            return;
+        }
+        // MSK cannot detach a configuration. An empty one gives its defaults.
+        self.push.updates.push(self.push.earlier.clone().map_or(Content::Document(String::new()), Content::Revision));
+        turn.record(&[], Stage::Note, format!("going back to {}", name(self.push.earlier.as_ref())));
+        let summary = "have MSK attach the earlier configuration again".to_owned();
+        let step = Step::new(StepKind::Update, Phase::Repair, brokers_of(turn.rollout), summary, "the rollout failed");
+        turn.rollout.steps.push(step);
+    }
+
+    /// The risks that an update has now. Its plan may be an hour old.
+    fn risks_now(&self, rollout: &Rollout, step: &Step) -> Vec<Risk> {
+        let Some((observation, after)) = self.brokers else { return Vec::new() };
+        let new_min_isr = rollout.changes.iter().find(|change| change.key == MIN_ISR);
+        let new_min_isr = new_min_isr.and_then(|change| keys::number(change.to.as_deref()));
+        let mut risks = risk::of_partitions(observation, &step.nodes, new_min_isr);
+        if step.phase == Phase::Commit {
+            risks.extend(preconditions::risks_of_commit(rollout, after, observation));
+        }
+        risks
+    }
+}
+
+impl Driver for Managed<'_> {
+    type State = Push;
+    type Action = Call;
+
+    fn state(&mut self) -> &mut Push {
+        self.push
+    }
+
+    fn needs_deeper_look(&self, _turn: &Turn) -> bool {
+        false
+    }
+
+    fn follow_up(&mut self, turn: &mut Turn) -> Option<Answer<Call>> {
+        if !matches!(self.push.stage, SendStage::Send { .. } | SendStage::Follow { .. }) {
+            return None;
+        }
+        match self.usable_look() {
+            Ok(look) => self.push.follow(turn, look),
+            Err(answer) => Some(answer),
+        }
+    }
+
+    fn replan(&mut self, turn: &mut Turn) -> Option<Answer<Call>> {
+        if turn.rollout.reverting && self.push.reverting.is_none() {
+            self.plan_way_back(turn);
+            return Some(Answer::Moved);
+        }
+        let steps = &mut turn.rollout.steps;
+        let planned = steps.iter().filter(|step| step.kind == StepKind::Update && step.is_open()).count();
+        if planned >= self.push.updates.len() {
+            return None;
+        }
+        // An update has failed, and the rollout has been resumed to try it again.
+        let index = steps.iter().rposition(|step| step.kind == StepKind::Update && step.state == StepState::Failed)?;
+        let Step { phase, nodes, summary, .. } = steps[index].clone();
+        steps.insert(index + 1, Step::new(StepKind::Update, phase, nodes, summary, "the last attempt failed"));
+        Some(Answer::Moved)
+    }
+
+    fn objection(&self, turn: &Turn, step: usize) -> Option<Answer<Call>> {
+        if let Err(answer) = self.usable_look() {
+            return Some(answer);
+        }
+        if turn.rollout.reverting {
+            // A rollback does not wait for health: it is the way back to it.
+            return None;
+        }
+        if let Some(reason) = &self.unhealthy {
+            return Some(Answer::wait(reason.clone(), Vec::new()));
+        }
+        let risks = self.risks_now(turn.rollout, &turn.rollout.steps[step]);
+        preconditions::unaccepted(turn.rollout, risks).map(Answer::NeedsConsent)
+    }
+
+    fn carry_out(&mut self, turn: &mut Turn, step: usize) -> Answer<Call> {
+        if turn.rollout.steps[step].state == StepState::Pending && self.has_followed {
+            // This look lists only the operation that has just ended, and an update must know them all.
+            return Answer::LookAgain;
+        }
+        turn.rollout.steps[step].start(turn.now);
+        match self.usable_look() {
+            Ok(look) => self.push.send(turn, look),
+            Err(answer) => answer,
+        }
+    }
+
+    fn trouble(&self, _turn: &Turn) -> Option<Waiting> {
+        let message = match self.look {
+            Err(Fault::Refused(reason) | Fault::Unknown(reason)) => reason.clone(),
+            Ok(look) if !look.cluster.is_active() => format!("the cluster is {}", look.cluster.describe_state()),
+            Ok(_) => self.unhealthy.clone()?,
+        };
+        Some(Waiting::on_nodes(message, Vec::new()))
+    }
+
+    fn stall_limit(&self, turn: &Turn) -> Duration {
+        let Ok(Look { cluster, operations }) = self.look else { return turn.patience.pause_after };
+        let ours = operations.iter().find(|operation| Some(operation.arn.as_str()) == self.push.following());
+        match ours.map(|operation| operation.outcome()) {
+            Some(Outcome::Running) => PER_BROKER.saturating_mul(cluster.brokers.max(1)),
+            _ => turn.patience.pause_after,
+        }
+    }
+}

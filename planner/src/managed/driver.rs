@@ -2,27 +2,40 @@
 
 use std::time::Duration;
 
-use kafconf_validator::Settings;
+use kafconf_validator::{Settings, render};
+use serde::{Deserialize, Serialize};
 
 use super::cluster::Outcome;
+use super::memory::replace;
 use super::push::{Call, Content, Fault, Look, Push, SendStage};
 use super::update::{brokers_of, name};
 use crate::plan::risk;
 use crate::rollout::{Answer, Cause, Driver, Turn, preconditions};
 use crate::settings::keys;
 use crate::settings::keys::MIN_ISR;
-use crate::{Observation, Phase, Risk, Rollout, Stage, Step, StepKind, StepState, Waiting};
+use crate::{Change, Layer, Observation, Phase, Risk, Rollout, Stage, Step, StepKind, StepState, Waiting};
 
 /// MSK typically takes 5 to 15 minutes a broker, and reports nothing meanwhile.
 const PER_BROKER: Duration = Duration::from_secs(30 * 60);
+
+/// What the plan knew, and MSK's API does not show at each look.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Foreseen {
+    /// What the brokers will run in the end, by which risks are judged again.
+    pub values_after: Settings,
+    /// The document that was attached before. Format 1 lacks it.
+    pub document_before: Option<Settings>,
+}
 
 pub(super) struct Managed<'a> {
     push: &'a mut Push,
     look: &'a Result<Look, Fault>,
     /// The look was taken while an operation was being followed.
     has_followed: bool,
-    /// What the brokers say, if they can be seen, and the values that the plan foresaw for them.
-    brokers: Option<(&'a Observation, &'a Settings)>,
+    /// What the brokers say, if they can be seen.
+    brokers: Option<&'a Observation>,
+    foreseen: &'a Foreseen,
     /// Why they are in no state to be restarted.
     unhealthy: Option<String>,
 }
@@ -31,10 +44,11 @@ impl<'a> Managed<'a> {
     pub fn new(
         push: &'a mut Push,
         look: &'a Result<Look, Fault>,
-        brokers: Option<(&'a Observation, &'a Settings)>,
+        brokers: Option<&'a Observation>,
+        foreseen: &'a Foreseen,
         unhealthy: Option<String>,
     ) -> Self {
-        Self { has_followed: push.following().is_some(), push, look, brokers, unhealthy }
+        Self { has_followed: push.following().is_some(), push, look, brokers, foreseen, unhealthy }
     }
 
     /// The look, or what to answer without a usable one.
@@ -54,28 +68,58 @@ impl<'a> Managed<'a> {
 
     /// Replaces the updates that are left by one that attaches the earlier configuration again.
     fn plan_way_back(&mut self, turn: &mut Turn) {
+        let kept = self.changes_to_keep(turn.rollout);
         turn.rollout.skip_open_steps(turn.now);
         self.push.reverting = Some(turn.rollout.reason.clone().unwrap_or_default());
         self.push.updates.clear();
         if self.push.has_attached_nothing() {
             return;
         }
-        // MSK cannot detach a configuration. An empty one gives its defaults.
-        self.push.updates.push(self.push.earlier.clone().map_or(Content::Document(String::new()), Content::Revision));
+        let content = match (self.foreseen.document_before.clone(), self.push.earlier.clone()) {
+            (Some(mut document), _) if !kept.is_empty() => {
+                kept.keys().for_each(|key| replace(&mut document, key, &kept));
+                turn.rollout.left_in_place = kept.into_keys().collect();
+                Content::Document(render(&document))
+            }
+            (_, Some(earlier)) => Content::Revision(earlier),
+            // MSK cannot detach a configuration. An empty one gives its defaults.
+            (_, None) => Content::Document(String::new()),
+        };
+        self.push.updates.push(content);
         turn.record(&[], Stage::Note, format!("going back to {}", name(self.push.earlier.as_ref())));
         let summary = "have MSK attach the earlier configuration again".to_owned();
         let step = Step::new(StepKind::Update, Phase::Repair, brokers_of(turn.rollout), summary, "the rollout failed");
         turn.rollout.steps.push(step);
     }
 
+    /// The values in force that must stay, as going back from them would delete data that nobody has given up.
+    fn changes_to_keep(&self, rollout: &Rollout) -> Settings {
+        let is_current_attached =
+            self.push.updates.first() == self.push.expected.clone().map(Content::Revision).as_ref();
+        let is_in_force = |phase: Phase| {
+            let mut updates = rollout.steps.iter().filter(|step| step.kind == StepKind::Update && step.phase == phase);
+            updates
+                .any(|step| step.state == StepState::Done || (step.state == StepState::Failed && is_current_attached))
+        };
+        let mut kept = Settings::new();
+        for change in &rollout.changes {
+            let is_late = change.irreversible || risk::raises_min_isr(change);
+            let back = Change::new(&change.key, change.to.clone(), change.from.clone(), Layer::File, change.method);
+            if is_in_force(if is_late { Phase::Commit } else { Phase::Restart }) && preconditions::deletes_data(&back) {
+                kept.extend(change.to.clone().map(|value| (change.key.clone(), value)));
+            }
+        }
+        kept
+    }
+
     /// The risks that an update has now. Its plan may be an hour old.
     fn risks_now(&self, rollout: &Rollout, step: &Step) -> Vec<Risk> {
-        let Some((observation, after)) = self.brokers else { return Vec::new() };
+        let Some(observation) = self.brokers else { return Vec::new() };
         let new_min_isr = rollout.changes.iter().find(|change| change.key == MIN_ISR);
         let new_min_isr = new_min_isr.and_then(|change| keys::number(change.to.as_deref()));
         let mut risks = risk::of_partitions(observation, &step.nodes, new_min_isr);
         if step.phase == Phase::Commit {
-            risks.extend(preconditions::risks_of_commit(rollout, after, observation));
+            risks.extend(preconditions::risks_of_commit(rollout, &self.foreseen.values_after, observation));
         }
         risks
     }
@@ -87,6 +131,10 @@ impl Driver for Managed<'_> {
 
     fn state(&mut self) -> &mut Push {
         self.push
+    }
+
+    fn observation(&self) -> Option<&Observation> {
+        self.brokers
     }
 
     fn needs_deeper_look(&self, _turn: &Turn) -> bool {

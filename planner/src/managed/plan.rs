@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use kafconf_validator::{Finding, Options, Scope, Settings, Severity, check, msk, render, value};
 
+use super::driver::Foreseen;
 use super::{Content, Memory, Progress, Push, Snapshot, brokers, memory::replace};
 use crate::plan::{notes, risk};
 use crate::{
@@ -41,8 +42,10 @@ pub fn plan(inputs: &Inputs) -> (Plan, Progress) {
     }
     plan.pending = !updates.is_empty();
     plan.seal(target);
+    let foreseen =
+        Foreseen { values_after: snapshot.effective(&document), document_before: Some(snapshot.document.clone()) };
     let after = memory.after(cluster.attached.as_ref(), &snapshot.document, &wanted);
-    (plan, Progress::new(Push::new(cluster.attached.clone(), updates), after, snapshot.effective(&document)))
+    (plan, Progress::new(Push::new(cluster.attached.clone(), updates), after, foreseen))
 }
 
 fn findings(&Inputs { snapshot, target, .. }: &Inputs, after: &Settings) -> Vec<Finding> {

@@ -1,15 +1,14 @@
 //! Joins the driver for MSK to the lifecycle, and to the cluster's ledger.
 
 use jiff::Timestamp;
-use kafconf_validator::Settings;
 use serde::{Deserialize, Serialize};
 
 use super::brokers::unhealthy;
-use super::driver::Managed;
+use super::driver::{Foreseen, Managed};
 use super::memory::Memory;
 use super::push::{Call, CallResult, Fault, Look, Push};
 use crate::rollout::{Decision, Turn};
-use crate::{Ledger, Observation, Patience, Rollout, RolloutState};
+use crate::{Evidence, Ledger, Observation, Patience, Rollout, RolloutState, WantedReadings};
 
 /// The private state of a rollout on MSK.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,9 +16,8 @@ pub struct Progress {
     pub push: Push,
     /// What to remember if it succeeds.
     after: Memory,
-    /// What the brokers will then run, by which its risks are judged again.
     #[serde(default)]
-    values_after: Settings,
+    foreseen: Foreseen,
 }
 
 /// What the caller does once it has stored the rollout.
@@ -36,8 +34,13 @@ pub enum Tick {
 }
 
 impl Progress {
-    pub(super) fn new(push: Push, after: Memory, values_after: Settings) -> Self {
-        Self { push, after, values_after }
+    pub(super) fn new(push: Push, after: Memory, foreseen: Foreseen) -> Self {
+        Self { push, after, foreseen }
+    }
+
+    /// What has to be measured beside this look at the brokers.
+    pub fn wanted_readings(&self, rollout: &Rollout, brokers: Option<&Observation>) -> WantedReadings {
+        self.push.lifecycle.wanted_readings(rollout, brokers)
     }
 
     /// Takes the rollout as far as this look allows. `brokers` is what they say, if the cluster has a bootstrap address.
@@ -46,6 +49,7 @@ impl Progress {
         rollout: &mut Rollout,
         look: &Result<Look, Fault>,
         brokers: Option<&Observation>,
+        evidence: Option<Evidence>,
         now: Timestamp,
         patience: Patience,
     ) -> Tick {
@@ -53,9 +57,9 @@ impl Progress {
             rollout.sample_health(observation, now);
         }
         let unhealthy = brokers.and_then(unhealthy);
-        let brokers = brokers.map(|observation| (observation, &self.values_after));
         let decision = self.push.with_lifecycle(|lifecycle, push| {
-            lifecycle.advance(&mut Managed::new(push, look, brokers, unhealthy), &mut Turn::new(rollout, now, patience))
+            let driver = &mut Managed::new(push, look, brokers, &self.foreseen, unhealthy);
+            lifecycle.advance(driver, &mut Turn::new(rollout, now, patience), evidence)
         });
         match decision {
             Decision::Act(call) => Tick::Call(call),
@@ -76,7 +80,13 @@ impl Progress {
         let memory = &mut ledger.msk;
         match rollout.state {
             RolloutState::Succeeded => *memory = self.after.clone(),
-            RolloutState::RolledBack => memory.doubtful = false,
+            RolloutState::RolledBack => {
+                memory.doubtful = false;
+                for key in &rollout.left_in_place {
+                    let displaced = self.after.displaced.get(key).cloned();
+                    memory.displaced.extend(displaced.map(|before| (key.clone(), before)));
+                }
+            }
             // The document may now hold the keys of either revision, so all of them are ours to restore.
             _ if self.push.may_have_touched() => {
                 memory.origin.clone_from(&self.after.origin);

@@ -13,7 +13,7 @@ use crate::{Rollout, StepState};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Push {
     #[serde(default)]
-    lifecycle: Lifecycle,
+    pub(super) lifecycle: Lifecycle,
     /// What was attached when the rollout was planned.
     pub(super) earlier: Option<Revision>,
     /// The updates not yet confirmed, the current one first.

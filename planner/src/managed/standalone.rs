@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::cluster::Revision;
-use super::driver::Managed;
+use super::driver::{Foreseen, Managed};
 use super::progress::Progress;
 use super::push::{Call, CallResult, Fault, Look, Push, SendStage};
 use crate::rollout::{Decision, Turn};
@@ -65,7 +65,7 @@ impl Push {
                 lifecycle.resume(push, turn.rollout);
             }
             let unhealthy = conditions.unhealthy.clone();
-            lifecycle.advance(&mut Managed::new(push, look, None, unhealthy), turn)
+            lifecycle.advance(&mut Managed::new(push, look, None, &Foreseen::default(), unhealthy), turn, None)
         });
         let Decision::Act(call) = decision else { return Next::Report(self.sum_up(rollout, reported)) };
         self.own_rollout = Some((rollout, reported));

@@ -9,12 +9,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::rollout::Turn;
-use crate::{NodeId, Phase, Rollout, Step, StepKind, StepState};
+use crate::{NodeId, Phase, Rollout, Stage, Step, StepKind, StepState};
 
 /// A cluster that falls ill this often in one bake is not going to stay healthy.
 const MOST_INTERRUPTIONS: u32 = 5;
 /// The most that an interruption lengthens a short bake to.
 const LONGEST_EXTENSION: Duration = Duration::from_secs(60);
+/// A signal may be in doubt for this long without the bake beginning again. It cannot end meanwhile.
+const LONGEST_DOUBT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +25,7 @@ pub(crate) struct Bake {
     owed: Option<Vec<NodeId>>,
     /// Since when the running bake has seen nothing wrong.
     healthy_since: Option<Timestamp>,
+    doubted_since: Option<Timestamp>,
     interruptions: u32,
     /// The longest time that the cluster was healthy for, only to fall ill again.
     longest_false_hope: Duration,
@@ -103,6 +106,26 @@ impl Bake {
         nodes.sort_unstable();
         nodes.dedup();
         (!nodes.is_empty()).then(|| Step::bake(phase, nodes, seconds, "the latest changes have not baked yet"))
+    }
+
+    /// Starts the bake at `index`, unless it is running.
+    pub fn start(&mut self, turn: &mut Turn, index: usize) {
+        let step = &mut turn.rollout.steps[index];
+        if step.state == StepState::Pending {
+            step.start(turn.now);
+            let (nodes, summary) = (step.nodes.clone(), step.summary.clone());
+            turn.record(&nodes, Stage::Bake, summary);
+            self.restart_clock();
+        }
+    }
+
+    /// Takes in whether a signal is in doubt. True if one has been for too long to count this time as baked.
+    pub fn note_doubt(&mut self, turn: &Turn, is_in_doubt: bool) -> bool {
+        if !is_in_doubt {
+            self.doubted_since = None;
+            return false;
+        }
+        turn.has_passed(*self.doubted_since.get_or_insert(turn.now), LONGEST_DOUBT)
     }
 
     /// Takes in one look of a bake that is to last `wanted`.

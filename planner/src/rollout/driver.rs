@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{NodeId, Patience, Risk, Rollout, Stage, Waiting};
+use crate::{NodeId, Observation, Patience, Risk, Rollout, Stage, Waiting};
 
 /// A driver's stored state. This is all that the lifecycle needs between two looks, as for an operator's command.
 pub(crate) trait DriverState {
@@ -28,6 +28,9 @@ pub(crate) trait Driver {
     type Action;
 
     fn state(&mut self) -> &mut Self::State;
+
+    /// What the brokers say, if they can be seen.
+    fn observation(&self) -> Option<&Observation>;
 
     /// Whether this look shows too little for what comes next.
     fn needs_deeper_look(&self, turn: &Turn) -> bool;
@@ -85,6 +88,8 @@ pub(crate) enum Cause {
     Node(NodeId),
     /// The node seems well, but its followers cannot fetch from it.
     Leader(NodeId),
+    /// A signal shows harm, on this node if it can tell. The nodes themselves are well.
+    Signal(Option<NodeId>),
     /// Kafka or MSK refused a change, or did not carry it out.
     Request,
     /// Neither going back nor trying again could help, as when the cluster is being deleted.
@@ -110,6 +115,8 @@ pub(crate) struct Turn<'a> {
     pub patience: Patience,
     /// Something has got nearer to its end, so the stall clock starts afresh.
     pub made_progress: bool,
+    /// How much longer than usual the present wait may last.
+    pub extra_patience: Duration,
 }
 
 impl<Action> Answer<Action> {
@@ -127,6 +134,7 @@ impl Cause {
     pub fn node(self) -> Option<NodeId> {
         match self {
             Self::Node(node) | Self::Leader(node) => Some(node),
+            Self::Signal(node) => node,
             Self::Request | Self::Hopeless => None,
         }
     }
@@ -134,7 +142,7 @@ impl Cause {
 
 impl<'a> Turn<'a> {
     pub fn new(rollout: &'a mut Rollout, now: Timestamp, patience: Patience) -> Self {
-        Self { rollout, now, patience, made_progress: false }
+        Self { rollout, now, patience, made_progress: false, extra_patience: Duration::ZERO }
     }
 
     pub fn has_passed(&self, since: Timestamp, time: Duration) -> bool {

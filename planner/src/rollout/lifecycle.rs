@@ -10,8 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use super::bake::{Bake, Baking};
 use super::stall::StallClock;
+use super::verdict::{Judgement, Verdict};
 use crate::rollout::{Answer, Cause, Driver, DriverState, Failure, Turn, WayBack};
-use crate::{Command, OnFailure, Risk, Rollout, RolloutState, Stage, Step, StepKind, StepState, Waiting};
+use crate::{
+    Command, Evidence, Observation, OnFailure, Risk, Rollout, RolloutState, Stage, Step, StepKind, StepState, Waiting,
+    WantedReadings, words,
+};
+
+/// The longest that a signal takes over its evidence when nothing is wrong.
+const LONGEST_EVIDENCE: Duration = Duration::from_secs(90);
 
 /// What the lifecycle remembers between two looks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +26,7 @@ use crate::{Command, OnFailure, Risk, Rollout, RolloutState, Stage, Step, StepKi
 pub(crate) struct Lifecycle {
     stall: StallClock,
     bake: Bake,
+    verdict: Verdict,
     /// Why the rollout has turned round. Its `reason` is about the present, and a pause replaces that.
     reverting_because: Option<String>,
 }
@@ -35,8 +43,18 @@ pub(crate) enum Decision<Action> {
 }
 
 impl Lifecycle {
-    /// Takes the rollout as far as the driver's look allows.
-    pub fn advance<D: Driver>(&mut self, driver: &mut D, turn: &mut Turn) -> Decision<D::Action> {
+    /// What has to be measured beside this look.
+    pub fn wanted_readings(&self, rollout: &Rollout, observation: Option<&Observation>) -> WantedReadings {
+        self.verdict.wanted(rollout, observation)
+    }
+
+    /// Takes the rollout as far as the driver's look allows. With no `evidence`, the caller measures no signals.
+    pub fn advance<D: Driver>(
+        &mut self,
+        driver: &mut D,
+        turn: &mut Turn,
+        evidence: Option<Evidence>,
+    ) -> Decision<D::Action> {
         if turn.rollout.state == RolloutState::Pending {
             turn.rollout.state = RolloutState::Running;
         }
@@ -46,9 +64,9 @@ impl Lifecycle {
             if driver.needs_deeper_look(turn) {
                 return Decision::Look;
             }
-            let answer = self.work(driver, turn);
+            let answer = self.work(driver, turn, evidence);
             self.stall.update(turn);
-            let limit = driver.stall_limit(turn);
+            let limit = driver.stall_limit(turn).saturating_add(std::mem::take(&mut turn.extra_patience));
             match answer {
                 Answer::Moved => {}
                 Answer::Done => self.finish_step(turn.rollout, turn.now),
@@ -77,7 +95,7 @@ impl Lifecycle {
     }
 
     /// The order of these questions is what keeps a rollout safe, so no driver has a say in it.
-    fn work<D: Driver>(&mut self, driver: &mut D, turn: &mut Turn) -> Answer<D::Action> {
+    fn work<D: Driver>(&mut self, driver: &mut D, turn: &mut Turn, evidence: Option<Evidence>) -> Answer<D::Action> {
         if let Some(answer) = driver.follow_up(turn) {
             return answer;
         }
@@ -96,46 +114,86 @@ impl Lifecycle {
             turn.rollout.steps.insert(index, bake);
             return Answer::Moved;
         }
-        match turn.rollout.steps.get(index).map(|step| step.kind) {
+        let kind = turn.rollout.steps.get(index).map(|step| step.kind);
+        if kind == Some(StepKind::Bake) {
+            self.bake.start(turn, index);
+        }
+
+        let judgement = match evidence {
+            Some(evidence) => self.verdict.judge(turn, driver.observation(), evidence),
+            None => Judgement::Well,
+        };
+        let (doubt, pending) = match judgement {
+            Judgement::LookAgain => return Answer::LookAgain,
+            Judgement::Harm(failure) => return Answer::Failed(failure),
+            Judgement::BadBeforehand(risk) => return Answer::NeedsConsent(risk),
+            Judgement::Doubt(waiting) => (Some(waiting), None),
+            Judgement::Pending(waiting) => {
+                turn.extra_patience = LONGEST_EVIDENCE;
+                (None, Some(waiting))
+            }
+            Judgement::Well => (None, None),
+        };
+        if kind == Some(StepKind::Bake) {
+            return self.bake(driver, turn, index, doubt, pending);
+        }
+        if let Some(waiting) = doubt.or(pending) {
+            return Answer::Wait(waiting);
+        }
+        match kind {
             None => self.conclude(turn),
-            Some(StepKind::Bake) => self.bake(driver, turn, index),
             Some(StepKind::Verify) => driver.carry_out(turn, index),
             Some(_) => driver.objection(turn, index).unwrap_or_else(|| driver.carry_out(turn, index)),
         }
     }
 
-    fn bake<D: Driver>(&mut self, driver: &D, turn: &mut Turn, index: usize) -> Answer<D::Action> {
-        let Step { nodes, summary, state, .. } = turn.rollout.steps[index].clone();
-        if state == StepState::Pending {
-            turn.rollout.steps[index].start(turn.now);
-            turn.record(&nodes, Stage::Bake, summary);
-            self.bake.restart_clock();
-        }
+    /// A bake ends once it has run in full, with no signal in `doubt` and no evidence `pending`.
+    fn bake<D: Driver>(
+        &mut self,
+        driver: &D,
+        turn: &mut Turn,
+        index: usize,
+        doubt: Option<Waiting>,
+        pending: Option<Waiting>,
+    ) -> Answer<D::Action> {
+        let nodes = turn.rollout.steps[index].nodes.clone();
+        let has_lasting_doubt = self.bake.note_doubt(turn, doubt.is_some());
         let trouble = driver.trouble(turn);
         let wanted = Duration::from_secs(turn.rollout.options.bake_seconds.into()).max(driver.shortest_bake(turn));
-        match self.bake.look(turn, trouble.is_none(), wanted) {
-            Baking::Unhealthy => Answer::Wait(trouble.unwrap_or_default()),
-            Baking::Flapping(times) => {
+        let baking = self.bake.look(turn, trouble.is_none() && !has_lasting_doubt, wanted);
+        match (baking, trouble.or(doubt)) {
+            (Baking::Flapping(times), trouble) => {
                 let last = trouble.unwrap_or_default().message;
                 Answer::NeedsOperator(format!("the cluster has fallen ill {times} times in one bake, now: {last}"))
             }
-            Baking::Healthy(needed) => {
+            (Baking::Unhealthy, trouble) | (_, trouble @ Some(_)) => Answer::Wait(trouble.unwrap_or_default()),
+            (Baking::Healthy(needed), None) => {
                 // Noted at every look, that would be a write at every look.
-                turn.made_progress |= self.stall.overdue(turn, turn.patience.pause_after).is_some();
+                turn.made_progress |= self.stall.overdue(turn, Duration::from_secs(1)).is_some();
                 Answer::wait(format!("baking: the cluster must stay healthy for {} s", needed.as_secs()), nodes)
             }
-            Baking::Over => {
-                self.bake = Bake::default();
-                turn.record(&nodes, Stage::Done, "the bake is over, and the cluster stayed healthy");
-                Answer::Done
-            }
+            (Baking::Over, None) => match pending {
+                Some(waiting) => Answer::Wait(waiting),
+                None => {
+                    self.bake = Bake::default();
+                    turn.record(&nodes, Stage::Done, "the bake is over, and the cluster stayed healthy");
+                    Answer::Done
+                }
+            },
         }
     }
 
     /// Every step is done.
     fn conclude<Action>(&self, turn: &mut Turn) -> Answer<Action> {
         if turn.rollout.reverting {
-            let reason = self.why_reverting(turn.rollout);
+            let mut reason = self.why_reverting(turn.rollout);
+            if !turn.rollout.left_in_place.is_empty() {
+                let (left, cluster) = (words::list(&turn.rollout.left_in_place), &turn.rollout.cluster);
+                *reason.get_or_insert_default() += &format!(
+                    "\nLeft in place, as going back would delete data: {left}. `kafconf rollback {cluster}` shows what \
+                     would go, and asks"
+                );
+            }
             turn.rollout.end(RolloutState::RolledBack, reason, turn.now);
         } else {
             turn.rollout.end(RolloutState::Succeeded, None, turn.now);
@@ -243,6 +301,7 @@ impl Lifecycle {
                 rollout.accepted.dedup();
                 if is_paused {
                     rollout.record(now, &[], Stage::Note, format!("resumed by {who}"));
+                    self.verdict.resume(accept);
                     self.resume(driver, rollout);
                 }
             }
@@ -271,6 +330,7 @@ impl Lifecycle {
     pub fn restart_clocks(&mut self, driver: &mut impl DriverState) {
         self.stall = StallClock::default();
         self.bake.restart_clock();
+        self.verdict.restart_clocks();
         driver.restart_clocks();
     }
 }

@@ -4,7 +4,7 @@ use kafconf_validator::Settings;
 
 use crate::plan::risk;
 use crate::settings::keys::MIN_ISR;
-use crate::{Observation, Risk, Rollout, Waiting, words};
+use crate::{Change, Observation, Risk, RiskCode, Rollout, Waiting, words};
 
 /// The first of these risks that nobody has accepted. Going back to the values from before needs no consent.
 pub(crate) fn unaccepted(rollout: &Rollout, risks: Vec<Risk>) -> Option<Risk> {
@@ -31,4 +31,21 @@ pub(crate) fn too_few_in_sync(observation: &Observation, min_isr: usize) -> Opti
     }
     let message = format!("{} would stop taking writes with {MIN_ISR}={min_isr}", words::list(&partitions));
     Some(Waiting::on_partitions(message, Vec::new(), &partitions))
+}
+
+/// Whether a change deletes records or offsets, as going back from a longer retention does. A rollback that nobody has
+/// consented to leaves such a key as it is.
+pub(crate) fn deletes_data(change: &Change) -> bool {
+    const DELETING: [RiskCode; 4] = [
+        RiskCode::CleanupPolicyChanged,
+        RiskCode::OffsetsRetentionShortened,
+        RiskCode::RetentionShortened,
+        RiskCode::StateLost,
+    ];
+    if change.key == "log.message.timestamp.type" {
+        // Records keep the stamps that they have, and putting it back loses nothing more.
+        return false;
+    }
+    let risks = risk::of_changes(std::slice::from_ref(change), &Settings::new(), None);
+    risk::is_irreversible(change) && risks.iter().any(|risk| DELETING.contains(&risk.code))
 }

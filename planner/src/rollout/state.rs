@@ -42,6 +42,9 @@ pub struct Rollout {
     pub events: Vec<Event>,
     /// The partitions' health, each time that it changed.
     pub health: Vec<HealthSample>,
+    /// The keys that its automatic rollback has not put back, since that would have deleted data.
+    #[serde(default)]
+    pub left_in_place: Vec<String>,
     /// What each signal last said.
     #[serde(default)]
     pub signals: Vec<SignalStatus>,
@@ -158,6 +161,7 @@ impl Rollout {
             unverified: Vec::new(),
             events: Vec::new(),
             health: Vec::new(),
+            left_in_place: Vec::new(),
             signals: Vec::new(),
             created_at: now,
             finished_at: None,

@@ -130,6 +130,7 @@ fn a_node_that_dies_during_the_bake_keeps_the_lasting_change_out() {
 #[test]
 fn a_rollout_from_a_backup_touches_no_node() {
     let mut service = Service::new(Cluster::of_three());
+    service.options.bake_seconds = 0;
     service.start(RESTART);
     service.tick();
     service.restore_backup();

@@ -1,6 +1,6 @@
 //! When a node may stop, and in which order nodes do.
 
-use kafconf_planner::{Command, Depth, Gap, NodeId, RiskCode, RolloutState, Stage, survey};
+use kafconf_planner::{Command, Depth, Gap, NodeId, RiskCode, RolloutState, StepState, survey};
 
 use crate::sim::{Cluster, Life, Service, Shape, settings};
 
@@ -84,7 +84,7 @@ fn a_closed_gate_names_its_partitions_and_pauses_after_five_minutes_without_roll
     let mut service = Service::new(cluster);
     service.start(RESTART);
     service.run_until(|service| service.cluster.node(1).stops == 1);
-    service.run_until(|service| service.rollout().events.last().unwrap().stage == Stage::Bake);
+    service.run_until(|service| service.rollout().steps[1].state == StepState::Done);
     service.cluster.node_mut(4).life = Life::Up { syncs_at: i64::MAX };
     service.cluster.node_mut(4).catch_up = i64::MAX / 2;
     service.cluster.topics[0].own.extend(settings("min.insync.replicas=2"));

@@ -1,6 +1,8 @@
 //! What must hold at every moment of a random rollout, judged by what the simulated nodes really run.
 
-use kafconf_planner::{Phase, RiskCode, RolloutState};
+use std::collections::BTreeMap;
+
+use kafconf_planner::{NodeId, Phase, RiskCode, RolloutState};
 
 use crate::sim::{Cluster, Life, Service, settings};
 
@@ -87,6 +89,28 @@ impl Bakes {
                     format!("{line} reached {running} brokers before its canary had baked")
                 })?;
             }
+        }
+        Ok(())
+    }
+}
+
+/// Watches that an automatic rollback shortens no serving broker's retention.
+#[derive(Default)]
+pub struct Retention(BTreeMap<NodeId, u64>);
+
+impl Retention {
+    pub fn check(&mut self, service: &Service) -> Result<(), String> {
+        let cluster = &service.cluster;
+        for node in cluster.nodes.iter().filter(|node| node.broker) {
+            if !node.answers(cluster.now) {
+                self.0.remove(&node.id);
+                continue;
+            }
+            // For ever is -1.
+            let retention = cluster.value(node, "log.retention.ms").unwrap().parse().unwrap_or(u64::MAX);
+            let has_shrunk = self.0.insert(node.id, retention).is_some_and(|before| retention < before);
+            let is_way_back = service.rollout().reverting;
+            ensure(!(has_shrunk && is_way_back), || format!("a rollback shortened node {}'s retention", node.id))?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The safety checks that no pause, failure or new plan may skip, and the bounds on how long a rollout takes.
 
-use kafconf_planner::{Command, OnFailure, RolloutState, Stage, StepKind, StepState};
+use kafconf_planner::{Command, OnFailure, RiskCode, RolloutState, Stage, StepKind, StepState};
 
 use crate::sim::{Cluster, EXITS, FLAPS, Life, Service, Shape, settings};
 
@@ -173,6 +173,19 @@ fn looks_that_keep_being_too_slow_give_their_reason_and_then_pause() {
     service.miss_look(35_000);
     assert_eq!(service.rollout().state, RolloutState::Paused);
     assert!(service.rollout().reason.as_ref().unwrap().ends_with("the look was too slow"));
+}
+
+#[test]
+fn an_automatic_rollback_leaves_a_longer_retention_in_place_and_says_so() {
+    let mut service = Service::new(Cluster::of_three());
+    service.start(&format!("{LIVE}\nlog.retention.ms=-1\n{EXITS}"));
+    assert_eq!(service.run(), RolloutState::RolledBack);
+    assert_eq!(service.cluster.values("log.retention.ms"), ["-1"; 3]);
+    assert_eq!(service.cluster.nodes_running(LIVE), [0; 0]);
+    assert_eq!(service.rollout().left_in_place, ["log.retention.ms"]);
+    assert!(service.rollout().reason.as_ref().unwrap().contains("would delete data: log.retention.ms"));
+    // It is still ours to take back, with consent.
+    assert_eq!(service.plan("").risk_codes(), [RiskCode::RetentionShortened]);
 }
 
 #[test]

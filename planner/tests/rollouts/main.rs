@@ -9,6 +9,7 @@ mod lifecycle;
 mod msk;
 mod plans;
 mod seeds;
+mod signals;
 mod sim;
 mod transcripts;
 mod values;

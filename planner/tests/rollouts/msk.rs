@@ -4,12 +4,12 @@ use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use kafconf_planner::msk::{self, Call, CallResult, Fault, Inputs, Look, Operation, Revision, Snapshot, Tick};
 use kafconf_planner::{
-    Command, Depth, Execution, Ledger, Observation, OnFailure, Patience, RiskCode, Rollout, RolloutOptions,
+    Command, Depth, Evidence, Execution, Ledger, Observation, OnFailure, Patience, RiskCode, Rollout, RolloutOptions,
     RolloutState, Work,
 };
 use kafconf_validator::Settings;
 
-use crate::sim::{Cluster, Shape, settings, target};
+use crate::sim::{Cluster, REFUSES_RECORDS, Shape, settings, target};
 
 const THEIRS: &str = "log.retention.hours=48\nnum.partitions=6\n";
 const ONE_UPDATE: &str = "num.partitions=2";
@@ -94,6 +94,7 @@ impl World {
 
     fn pass(&mut self, seconds: i64) {
         self.now += SignedDuration::from_secs(seconds);
+        self.brokers.iter_mut().for_each(|brokers| brokers.now = self.now.as_millisecond());
         if self.cluster.state == "UPDATING" && self.now >= self.update_ends_at {
             let operation = self.operations.last_mut().unwrap();
             operation.state =
@@ -144,7 +145,11 @@ impl World {
         if self.now < self.silent_until {
             look = Err(Fault::Unknown("no answer".into()));
         }
-        let tick = progress.advance(rollout, &look, self.observation().as_ref(), self.now, Patience::default());
+        let brokers = self.observation();
+        let wanted = progress.wanted_readings(rollout, brokers.as_ref());
+        let readings = self.brokers.as_ref().map(|brokers| brokers.read(&wanted)).unwrap_or_default();
+        let evidence = Some(Evidence { wanted: &wanted, readings: &readings });
+        let tick = progress.advance(rollout, &look, brokers.as_ref(), evidence, self.now, Patience::default());
         if let Tick::Call(call) = tick {
             let result = self.answer(call);
             if !crashes {
@@ -218,6 +223,28 @@ fn risks_are_judged_again_before_the_second_update() {
     assert_eq!((world.run(), world.operations.len()), (RolloutState::Paused, 1));
     world.command(Command::Resume(vec![RiskCode::SingleReplicaOffline]));
     assert_eq!((world.run(), world.operations.len()), (RolloutState::Succeeded, 2));
+}
+
+#[test]
+fn going_back_keeps_a_longer_retention_and_nothing_else() {
+    let mut world = World::new();
+    world.fails_update = true;
+    world.start("num.partitions=2\nlog.retention.hours=96", with_bake(10));
+    assert_eq!(world.run(), RolloutState::RolledBack);
+    assert_eq!(world.attached(), settings("log.retention.ms=345600000\nnum.partitions=6"));
+    assert_eq!(world.rollout().left_in_place, ["log.retention.ms"]);
+}
+
+#[test]
+fn harm_after_the_last_update_attaches_the_earlier_revision_again() {
+    let mut world = World::new();
+    world.show_brokers();
+    world.brokers.as_mut().unwrap().clients.has_probe = true;
+    world.start(ONE_UPDATE, with_bake(10));
+    world.run_until_updated();
+    world.brokers.as_mut().unwrap().overrides = settings(REFUSES_RECORDS);
+    assert_eq!((world.run(), world.attached()), (RolloutState::RolledBack, settings(THEIRS)));
+    assert!(world.rollout().reason.as_ref().unwrap().starts_with("the probe signal shows harm on node 1"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use kafconf_planner::{Blocker, Command, Depth, NodeId, Observation, OnFailure, RiskCode, RolloutState, survey};
 use kafconf_validator::Release;
 
-use crate::invariants::{Bakes, Lasting, ensure};
+use crate::invariants::{Bakes, Lasting, Retention, ensure};
 use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, EXITS_LIVE, KEYS, NEVER_SYNCS, Service, Shape, settings};
 
 /// The values that revisions choose from.
@@ -169,6 +169,7 @@ impl Story {
 
         let deadline = self.service.cluster.now + 4 * 3_600_000;
         let (mut killed, mut pauses) = (is_frozen || text.contains(EXITS_LIVE), 0);
+        let mut retention = Retention::default();
         let (mut lasting, mut bakes) = (Lasting::new(&self.service, text), Bakes::new(&self.service, text));
         while !self.service.rollout().state.is_final() {
             ensure(self.service.cluster.now < deadline, || "it neither ends nor pauses".into())?;
@@ -190,6 +191,7 @@ impl Story {
             }
             lasting.check(&self.service)?;
             bakes.check(&self.service)?;
+            retention.check(&self.service)?;
             self.service.cluster.violations.first().cloned().map_or(Ok(()), Err)?;
         }
 
@@ -207,7 +209,10 @@ impl Story {
             })?;
             self.check_applied(text)?;
         } else if state == RolloutState::RolledBack && was_whole {
-            self.same_as(&before, "a rollback")?;
+            let mut expected = self.picture();
+            let left = &self.service.rollout().left_in_place;
+            expected.extend(before.into_iter().filter(|((_, key), _)| !left.iter().any(|left| left == key)));
+            self.same_as(&expected, "a rollback")?;
         }
         Ok(state)
     }

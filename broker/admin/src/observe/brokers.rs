@@ -75,6 +75,7 @@ impl Admin {
             let silence = match reply {
                 Ok(view) if !is_ours(&view) => format!("{address} belongs to another cluster"),
                 Ok(view) if brokers_in(&view.metadata).all(|(alive, _)| alive != id) => {
+                    look.fenced.push(id);
                     format!("{address} answers, but is fenced: it does not list itself as alive")
                 }
                 Ok(view) => {

@@ -24,6 +24,8 @@ struct Look {
     nodes: BTreeMap<NodeId, Node>,
     /// Where a node was asked in vain, and what came of it. One that nothing else names has left the cluster.
     silent: BTreeMap<NodeId, (Address, String)>,
+    /// The silent nodes that did answer, only not as live brokers.
+    fenced: Vec<NodeId>,
     /// Why no broker at all could be reached.
     unreached: Option<Error>,
 }
@@ -76,6 +78,7 @@ impl Look {
             observation: Observation::empty(depth),
             nodes: BTreeMap::new(),
             silent: BTreeMap::new(),
+            fenced: Vec::new(),
             unreached: None,
         }
     }
@@ -108,6 +111,7 @@ impl Look {
         for node in self.nodes.values_mut().filter(|node| !node.answers) {
             let (address, silence) = self.silent.remove(&node.id).unzip();
             node.address = address.map(|address| address.to_string()).or(node.address.take());
+            node.fenced = self.fenced.contains(&node.id);
             node.silence = Some(silence.unwrap_or_else(|| "the cluster does not list it as alive".into()));
         }
         // With no node to be silent, the cause would be lost; and a refusal must not pass for an outage.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use kafconf_admin::Admin;
-use kafconf_planner::{Action, Execution, Next, Reply, Work};
+use kafconf_planner::{Action, Evidence, Execution, Next, Reply, WantedReadings, Work};
 use kafconf_registry::now;
 use tokio::time::Instant;
 
@@ -13,7 +13,6 @@ use crate::{Engine, Result};
 
 /// A look that took longer than this says too little about the present to act on.
 const STALE_LOOK: Duration = Duration::from_secs(30);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 impl Engine {
@@ -21,6 +20,8 @@ impl Engine {
         let Execution { rollout, work: Work::Kafka(progress) } = &mut run.execution else { return Ok(LONGEST_PAUSE) };
         let began = Instant::now();
         let observation = self.observe(&run.cluster, progress.depth(rollout, now()), &[]).await?;
+        let wanted = progress.wanted_readings(rollout, &observation);
+        let readings = self.read_signals(&run.cluster, Some(&observation), &wanted).await;
         let look = began.elapsed();
         if look > STALE_LOOK {
             let reason =
@@ -29,12 +30,14 @@ impl Engine {
             run.save().await?;
             return Ok(LONGEST_PAUSE);
         }
-        let next = progress.advance(rollout, &observation, now(), self.patience);
+        let evidence = Evidence { wanted: &wanted, readings: &readings };
+        let next = progress.advance_on(rollout, &observation, Some(evidence), now(), self.patience);
         // Most waits are over in milliseconds, and the rest in many seconds. Looking takes at most half of the time.
         let last_event =
             rollout.steps.iter().filter_map(|step| step.started_at).chain(rollout.events.last().map(|e| e.at)).max();
         let waited = last_event.and_then(|at| Duration::try_from(now().duration_since(at)).ok()).unwrap_or_default();
-        let pause = (waited / 40).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).max(look.min(LONGEST_PAUSE).min(waited));
+        let pause =
+            (waited / 40).clamp(shortest_pause(&wanted), LONGEST_PAUSE).max(look.min(LONGEST_PAUSE).min(waited));
         run.save().await?;
 
         let Next::Act(action) = next else { return Ok(if next == Next::Wait { pause } else { Duration::ZERO }) };
@@ -46,6 +49,17 @@ impl Engine {
         }
         run.save().await?;
         Ok(Duration::ZERO)
+    }
+}
+
+/// Each look with signals opens a connection to every broker, which must not become a load of its own.
+fn shortest_pause(wanted: &WantedReadings) -> Duration {
+    if wanted.probe_and_monitors {
+        Duration::from_millis(300)
+    } else if wanted.connections {
+        Duration::from_millis(50)
+    } else {
+        Duration::from_millis(3)
     }
 }
 

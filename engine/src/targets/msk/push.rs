@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafconf_msk::Error as MskError;
 use kafconf_planner::msk::{self, Inputs, Progress, Tick};
-use kafconf_planner::{Depth, Execution, Plan, Rollout, RolloutOptions, Target, Work};
+use kafconf_planner::{Depth, Evidence, Execution, Plan, Rollout, RolloutOptions, Target, Work};
 use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::{Settings, settings};
 
@@ -14,6 +14,8 @@ use crate::{Engine, Result};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+/// Traffic is judged in windows of five seconds and more.
+const LONGEST_PAUSE_WITH_TRAFFIC: Duration = Duration::from_secs(2);
 
 impl Engine {
     /// Plans `target`, which is empty if the aim is the state before kafconf: `to_origin`.
@@ -54,7 +56,10 @@ impl Engine {
         if progress.push.needs_health() {
             brokers = self.msk_brokers(&run.cluster, Depth::Partitions, &[]).await?;
         }
-        let tick = progress.advance(rollout, &look, brokers.as_ref(), now(), self.patience);
+        let wanted = progress.wanted_readings(rollout, brokers.as_ref());
+        let readings = self.read_signals(&run.cluster, brokers.as_ref(), &wanted).await;
+        let evidence = Evidence { wanted: &wanted, readings: &readings };
+        let tick = progress.advance(rollout, &look, brokers.as_ref(), Some(evidence), now(), self.patience);
         let label = format!("kafconf rollout {} by {}", rollout.id, rollout.author);
         run.save().await?;
 
@@ -66,7 +71,8 @@ impl Engine {
             }
             run.save().await?;
         }
-        Ok(pause_after_tick(&run.execution.rollout))
+        let pause = pause_after_tick(&run.execution.rollout);
+        Ok(if wanted.partitions.is_empty() { pause } else { pause.min(LONGEST_PAUSE_WITH_TRAFFIC) })
     }
 
     /// What was attached before our first write, unless somebody has deleted it since.

@@ -10,7 +10,7 @@ use super::progress::{Progress, RestartStage};
 use crate::rollout::{Answer, Cause, Decision, Driver, Failure, Turn};
 use crate::settings::keys;
 use crate::settings::keys::MIN_ISR;
-use crate::{Depth, NodeId, Observation, Patience, Phase, Rollout, StepKind, Waiting};
+use crate::{Depth, Evidence, NodeId, Observation, Patience, Phase, Rollout, StepKind, Waiting, WantedReadings};
 
 /// The keys by which a controller decides that a broker is gone.
 const SESSION_KEYS: [&str; 2] = ["broker.heartbeat.interval.ms", "broker.session.timeout.ms"];
@@ -31,6 +31,8 @@ impl Progress {
         let Some(step) = rollout.current_step() else { return Depth::Nodes };
         match step.kind {
             StepKind::Restart => Depth::Gate,
+            // The signals' baseline for the bake is about topics.
+            _ if rollout.options.bake_seconds > 0 && !rollout.reverting => Depth::Partitions,
             StepKind::Bake | StepKind::Verify => Depth::Partitions,
             // Its preconditions are about topics.
             _ if step.phase == Phase::Commit || step.edits.iter().any(|edit| edit.key == MIN_ISR) => Depth::Partitions,
@@ -38,7 +40,12 @@ impl Progress {
         }
     }
 
-    /// Takes the rollout as far as this observation allows. The agents' reports in it must be older than Kafka's.
+    /// What has to be measured beside this observation.
+    pub fn wanted_readings(&self, rollout: &Rollout, observation: &Observation) -> WantedReadings {
+        self.lifecycle.wanted_readings(rollout, Some(observation))
+    }
+
+    /// As [`Self::advance_on`], for a caller that measures no signals. Only the nodes' own health then counts.
     pub fn advance(
         &mut self,
         rollout: &mut Rollout,
@@ -46,9 +53,22 @@ impl Progress {
         now: Timestamp,
         patience: Patience,
     ) -> Next {
+        self.advance_on(rollout, observation, None, now, patience)
+    }
+
+    /// Takes the rollout as far as this observation and the evidence of the signals allow. The agents' reports must be
+    /// older than Kafka's, and those older than the evidence.
+    pub fn advance_on(
+        &mut self,
+        rollout: &mut Rollout,
+        observation: &Observation,
+        evidence: Option<Evidence>,
+        now: Timestamp,
+        patience: Patience,
+    ) -> Next {
         rollout.sample_health(observation, now);
         let decision = self.with_lifecycle(|lifecycle, progress| {
-            lifecycle.advance(&mut Direct::new(progress, observation), &mut Turn::new(rollout, now, patience))
+            lifecycle.advance(&mut Direct::new(progress, observation), &mut Turn::new(rollout, now, patience), evidence)
         });
         match decision {
             Decision::Act(action) => Next::Act(action),
@@ -83,6 +103,10 @@ impl Driver for Direct<'_> {
 
     fn state(&mut self) -> &mut Progress {
         self.progress
+    }
+
+    fn observation(&self) -> Option<&Observation> {
+        Some(self.observation)
     }
 
     fn needs_deeper_look(&self, turn: &Turn) -> bool {

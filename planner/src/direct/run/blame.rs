@@ -36,6 +36,21 @@ impl Direct<'_> {
         self.lagging(with_excused, node).into_iter().map(|(partition, _)| partition).collect()
     }
 
+    /// A replica that was out of sync before the rollout counts like any other once it has been in sync.
+    pub(super) fn end_excuses(&mut self) {
+        if self.progress.excused.is_empty() {
+            return;
+        }
+        for (topic, partition) in self.observation.partitions() {
+            for node in &partition.isr {
+                if let Some(excused) = self.progress.excused.get_mut(node) {
+                    excused.remove(&topic.id_of(partition));
+                }
+            }
+        }
+        self.progress.excused.retain(|_, partitions| !partitions.is_empty());
+    }
+
     /// The leaders that keep a follower out of sync, if the evidence is against them and not against the follower.
     pub(super) fn leaders_at_fault(&self, rollout: &Rollout, follower: &Node) -> BTreeSet<NodeId> {
         let lagging = self.lagging(rollout.is_going_back(), follower);

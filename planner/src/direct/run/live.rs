@@ -113,7 +113,7 @@ impl Direct<'_> {
             return Answer::Wait(waiting);
         }
         let mut unverified = Vec::new();
-        for (key, want) in self.progress.wanted(turn.rollout.reverting) {
+        for (key, want) in self.progress.wanted(turn.rollout) {
             let setting = self.model().setting(&key);
             let mut is_read_back = true;
             for slot in setting.acting() {

@@ -143,11 +143,12 @@ impl Progress {
     }
 
     /// The goal, or while reverting, the way back.
-    pub(super) fn wanted(&self, reverting: bool) -> WantedByKey {
-        if !reverting {
+    pub(super) fn wanted(&self, rollout: &Rollout) -> WantedByKey {
+        if !rollout.reverting {
             return self.goal.clone();
         }
-        let edited = self.before.iter().filter(|(key, _)| self.edited.contains(*key));
+        let edited =
+            self.before.iter().filter(|(key, _)| self.edited.contains(*key) && !rollout.left_in_place.contains(key));
         edited.map(|(key, placement)| (key.clone(), Wanted::Restore(placement.clone()))).collect()
     }
 
@@ -188,8 +189,8 @@ impl Progress {
     pub(crate) fn settle(&self, rollout: &Rollout, ledger: &mut Ledger) {
         ledger.enter(rollout, !self.edited.is_empty() || !self.touched.is_empty());
         ledger.failed.clone_from(&self.failed);
-        if rollout.state != RolloutState::RolledBack {
-            for (key, placement) in self.before.iter().filter(|(key, _)| self.edited.contains(*key)) {
+        for (key, placement) in self.before.iter().filter(|(key, _)| self.edited.contains(*key)) {
+            if rollout.state != RolloutState::RolledBack || rollout.left_in_place.contains(key) {
                 ledger.owned.entry(key.clone()).or_insert(Placement { files: BTreeMap::new(), ..placement.clone() });
             }
         }
@@ -232,7 +233,7 @@ impl DriverState for Progress {
                 is_first_of_node = self.failed_in_this_rollout.insert(node);
             }
             Cause::Leader(node) => is_first_of_node = self.blamed_leaders.insert(node),
-            Cause::Request | Cause::Hopeless => {}
+            Cause::Signal(_) | Cause::Request | Cause::Hopeless => {}
         }
 
         // Until the way back has been planned, a failure is still the doing of the new values. So is a node's first.

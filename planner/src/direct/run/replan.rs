@@ -5,7 +5,7 @@ use crate::direct::script::{Script, Terms};
 use crate::direct::{planning, script};
 use crate::rollout::{Answer, Turn, preconditions};
 use crate::settings::Model;
-use crate::{Blocker, BlockerCode, Phase, Rollout, StepKind, StepState};
+use crate::{Blocker, BlockerCode, Phase, Rollout, Stage, StepKind, StepState};
 
 impl Direct<'_> {
     pub(super) fn replan_if_stale(&mut self, turn: &mut Turn) -> Option<DirectAnswer> {
@@ -33,7 +33,10 @@ impl Direct<'_> {
         self.progress.complete_before(&model);
 
         let reverting = turn.rollout.reverting;
-        let wanted = self.progress.wanted(reverting);
+        if reverting {
+            self.keep_what_going_back_would_delete(turn, &model);
+        }
+        let wanted = self.progress.wanted(turn.rollout);
         let script = script::write(&wanted, &model, self.observation, &self.terms(turn.rollout));
         let after = planning::values_after(&wanted, &model);
         let (risks, blockers) = planning::judge(&script, &after, &model, self.observation);
@@ -46,6 +49,24 @@ impl Direct<'_> {
         }
         self.adopt(turn, script);
         Answer::Moved
+    }
+
+    /// Nobody has consented to this way back, so it must not delete what a longer retention has kept.
+    fn keep_what_going_back_would_delete(&self, turn: &mut Turn, model: &Model) {
+        let wanted = self.progress.wanted(turn.rollout);
+        let script = script::write(&wanted, model, self.observation, &self.terms(turn.rollout));
+        for change in script.variants.iter().filter(|change| preconditions::deletes_data(change)) {
+            // A node that cannot start with the value has kept nothing by it.
+            let is_in_force = change.nodes.iter().any(|id| self.observation.node(*id).is_some_and(|node| node.answers));
+            if is_in_force && !turn.rollout.left_in_place.contains(&change.key) {
+                turn.rollout.left_in_place.push(change.key.clone());
+                turn.record(
+                    &change.nodes,
+                    Stage::Note,
+                    format!("{} stays, as going back would delete data", change.key),
+                );
+            }
+        }
     }
 
     fn terms<'a>(&'a self, rollout: &Rollout) -> Terms<'a> {

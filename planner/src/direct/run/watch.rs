@@ -29,6 +29,7 @@ impl Direct<'_> {
     /// The failure of a node that this rollout has touched, if there is one.
     pub(super) fn watch(&mut self, turn: &mut Turn) -> Option<Failure> {
         self.release_blamed_leaders(turn.rollout);
+        self.end_excuses();
         let nodes = &self.observation.nodes;
         let watched: Vec<&Node> = nodes.iter().filter(|node| self.is_watched(turn.rollout, node)).collect();
         if let Some(node) = watched.iter().find(|node| node.is_stopped()) {

@@ -3,6 +3,7 @@
 use kafconf_planner::{AgentReport, Alteration, Directive, NodeId, PartitionId, Process, RiskCode};
 use kafconf_validator::{Release, Settings};
 
+use super::clients::Clients;
 use super::{ANSWERS_NOBODY, EXITS, EXITS_LIVE, FLAPS, NEVER_SYNCS, REFUSES_FOLLOWERS, settings};
 
 /// How long metadata goes on showing a dead node as in sync.
@@ -14,13 +15,14 @@ const RETENTION: &str = "log.retention.ms";
 const THREADS: [&str; 2] = ["num.io.threads", "num.replica.fetchers"];
 
 /// The keys that simulated nodes have: name, default, whether it changes live, and whether a controller reads it.
-pub const KEYS: [(&str, Option<&str>, bool, bool); 17] = [
+pub const KEYS: [(&str, Option<&str>, bool, bool); 18] = [
     ("auto.create.topics.enable", Some("true"), false, false),
     ("auto.leader.rebalance.enable", Some("true"), false, true),
     ("broker.heartbeat.interval.ms", Some("2000"), false, false),
     ("default.replication.factor", Some("1"), false, true),
     ("log.cleanup.policy", Some("delete"), true, false),
     (RETENTION, Some("604800000"), true, false),
+    ("max.connections.per.ip.overrides", Some(""), true, true),
     ("message.max.bytes", Some("1048588"), true, false),
     (MIN_ISR, Some("1"), true, true),
     ("num.io.threads", Some("8"), true, true),
@@ -111,6 +113,7 @@ pub struct Cluster {
     pub active: Option<NodeId>,
     /// When an override last changed, or a node last started.
     pub changed_at: i64,
+    pub clients: Clients,
     /// Rules of Kafka, or promises of ours, that have been broken.
     pub violations: Vec<String>,
 }
@@ -196,6 +199,7 @@ impl Cluster {
             overrides,
             active: None,
             changed_at: 0,
+            clients: Clients::default(),
             violations,
         };
         cluster.pass(0);
@@ -295,6 +299,7 @@ impl Cluster {
         if self.active.is_some() {
             self.move_replicas();
         }
+        self.serve_clients();
     }
 
     fn move_replicas(&mut self) {

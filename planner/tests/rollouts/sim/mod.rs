@@ -2,10 +2,13 @@
 //!
 //! It shares no logic with the planner: it applies Kafka's rules to raw settings, and judges each stop by the truth.
 
+mod clients;
 mod cluster;
 mod look;
+mod readings;
 mod service;
 
+pub use clients::{Consumer, Pattern, Producer};
 pub use cluster::{Cluster, KEYS, Life, Shape};
 use kafconf_validator::Settings;
 pub use service::{Service, target};
@@ -20,6 +23,10 @@ pub const FLAPS: &str = "broker.heartbeat.interval.ms=15000";
 pub const REFUSES_FOLLOWERS: &str = "socket.request.max.bytes=77777";
 /// A broker exits when it is given this live, and runs with it once it has been started again.
 pub const EXITS_LIVE: &str = "message.max.bytes=7777777";
+/// The broker looks well, and refuses the applications' records and the probe's.
+pub const REFUSES_RECORDS: &str = "message.max.bytes=2048";
+/// Open connections go on, and no new one is accepted.
+pub const REFUSES_CONNECTIONS: &str = "max.connections.per.ip.overrides=127.0.0.1:0";
 
 pub fn settings(text: &str) -> Settings {
     kafconf_validator::settings(text.as_bytes())

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use kafconf_planner::{
-    Action, Command, Depth, Execution, Ledger, Next, NodeId, Observation, Patience, Plan, Reply, RevisionRef, RiskCode,
-    Rollout, RolloutOptions, RolloutState, Step, StepKind, StepState, Target, Work,
+    Action, Command, Depth, Evidence, Execution, Ledger, Next, NodeId, Observation, Patience, Plan, Reply, RevisionRef,
+    RiskCode, Rollout, RolloutOptions, RolloutState, Step, StepKind, StepState, Target, Work,
 };
 use kafconf_validator::Platform;
 
@@ -160,7 +160,9 @@ impl Service {
         self.surprised &= observation.depth != Depth::Gate;
         (self.distort)(&mut observation);
         let (events, waited) = (rollout.events.len(), rollout.waiting.clone());
-        let next = progress.advance(rollout, &observation, now, self.patience);
+        let wanted = progress.wanted_readings(rollout, &observation);
+        let evidence = Evidence { wanted: &wanted, readings: &self.cluster.read(&wanted) };
+        let next = progress.advance_on(rollout, &observation, Some(evidence), now, self.patience);
         if let Next::Act(action) = &next
             && !std::mem::take(&mut self.loses_request)
         {

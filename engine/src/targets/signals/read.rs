@@ -15,7 +15,6 @@ impl Engine {
     ///
     /// Offsets need an observation of partitions. The probe and the monitors run in the background from the first
     /// call on, and this returns their latest results.
-    #[allow(dead_code)]
     pub(crate) async fn read_signals(
         &self,
         cluster: &ClusterRecord,

@@ -1,7 +1,7 @@
 //! Small file operations that the agent and the launcher share.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -50,7 +50,9 @@ pub(crate) async fn replace(target: &Path, bytes: impl Into<Vec<u8>>, like: &Pat
         File::open(directory)?.sync_all()
     };
     let written = tokio::task::spawn_blocking(write).await;
-    written.unwrap_or_else(|error| Err(error.into())).map_err(failed("write", target))
+    // Only the kind is kept: with the temporary file's random name in it, every retry would look like a new error.
+    let written = written.unwrap_or_else(|error| Err(error.into())).map_err(|error| error.kind().into());
+    written.map_err(failed("write", target))
 }
 
 /// Options that create a missing file for its owner alone.
@@ -75,17 +77,35 @@ pub(crate) fn length(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |file| file.len())
 }
 
-/// The last 64 KiB of a log from byte `from` on; nothing if it cannot be read.
+/// The whole lines in the last MiB of a log from byte `from` on; nothing if it cannot be read.
 pub(crate) fn end_of(path: &Path, from: u64) -> String {
-    const WINDOW: u64 = 64 << 10;
+    const WINDOW: u64 = 1 << 20;
     let read = || {
         let mut file = File::open(path)?;
         let length = file.metadata()?.len();
-        let from = if from <= length { from } else { 0 };
-        file.seek(SeekFrom::Start(from.max(length.saturating_sub(WINDOW))))?;
+        // A log that has become shorter has been rotated.
+        let from = if from <= length { from.max(length.saturating_sub(WINDOW)) } else { length.saturating_sub(WINDOW) };
+        let mut reader = BufReader::new(&mut file);
+        if from > 0 {
+            reader.seek(SeekFrom::Start(from - 1))?;
+            reader.skip_until(b'\n')?;
+        }
         let mut bytes = Vec::new();
-        file.take(WINDOW).read_to_end(&mut bytes)?;
+        reader.take(WINDOW).read_to_end(&mut bytes)?;
         io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
     read().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_end_of_a_log_never_begins_in_mid_line() {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&log, "first\nsecond\n").unwrap();
+        let ends = [0, 3, 6, 13, 99].map(|from| end_of(log.path(), from));
+        assert_eq!(ends, ["first\nsecond\n", "second\n", "second\n", "", "first\nsecond\n"]);
+    }
 }

@@ -3,26 +3,93 @@
 const LINES: usize = 12;
 const WIDTH: usize = 300;
 
-/// The lines worth showing of a log that ends in an exit.
+/// In the first line that every Kafka process logs.
+const FIRST_WORDS: &str = "kafka.Log4jController";
+/// In the line that Kafka logs when it is asked to stop.
+const ASKED_TO_STOP: &str = "Terminating process due to signal";
+/// How Kafka and the JVM announce that they give up, in lower case.
+const FATAL: [&str; 10] = [
+    "fatal ",
+    "exiting kafka",
+    "halting ",
+    "shutdown broker because",
+    "exception in thread \"main\"",
+    "outofmemoryerror",
+    "insufficient memory",
+    "error occurred during initialization of vm",
+    "could not find or load main class",
+    "could not create the java virtual machine",
+];
+
+/// Why the process whose log ends like this has exited.
+///
+/// A node that has been up for long has logged many errors that it survived, so only a fatal one counts. Of a node
+/// that `was_starting`, any error is worth showing.
+pub(crate) fn exit_cause(log: &str, was_starting: bool) -> String {
+    let mut lines = lines(log);
+    let is_first = |line: &&str| line.contains("Registered") && line.contains(FIRST_WORDS);
+    lines.drain(..lines.iter().rposition(is_first).unwrap_or(0));
+    let entries = error_entries(&lines);
+    let fatal: Vec<&str> =
+        entries.iter().filter(|entry| entry.iter().any(|line| is_fatal(line))).flatten().copied().collect();
+    if let Some(asked) = lines.iter().rfind(|line| line.contains(ASKED_TO_STOP)) {
+        format!("it was asked to stop: {}", show(&[asked]))
+    } else if !fatal.is_empty() {
+        show(&fatal)
+    } else if was_starting && !entries.is_empty() {
+        show(&entries.concat())
+    } else {
+        "its log gives no fatal error; it may have been stopped or killed from outside".to_owned()
+    }
+}
+
+/// The lines worth showing of the output of a start or a command that has failed.
 ///
 /// A failed start logs its cause, then pages of orderly shutdown. So these are the last errors with their causes and
 /// without stack frames, or the last lines if there is no error.
 pub(crate) fn last_words(log: &str) -> String {
-    let is_frame = |line: &&str| line.trim_start().starts_with("at ") || line.trim_start().starts_with("... ");
-    let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty() && !is_frame(line)).collect();
-    let is_routine = |line: &str| ["INFO ", "WARN ", "DEBUG "].iter().any(|level| line.contains(level));
+    let lines = lines(log);
+    let errors = error_entries(&lines).concat();
+    show(if errors.is_empty() { &lines } else { &errors })
+}
+
+/// Without stack frames.
+fn lines(log: &str) -> Vec<&str> {
+    let is_frame = |line: &str| line.trim_start().starts_with("at ") || line.trim_start().starts_with("... ");
+    log.lines().filter(|line| !line.trim().is_empty() && !is_frame(line)).collect()
+}
+
+/// Each error with the lines that give its causes. Output before the first log line counts as one.
+fn error_entries<'a>(lines: &[&'a str]) -> Vec<Vec<&'a str>> {
+    let is_routine = |line: &str| ["INFO ", "WARN ", "DEBUG ", "TRACE "].iter().any(|level| line.contains(level));
+    let mut entries = vec![Vec::new()];
     let mut in_error = true;
-    let mut errors = Vec::new();
-    for line in &lines {
-        let starts_error = line.contains("ERROR ") || line.contains("FATAL ") || line.starts_with("Exception in");
-        in_error = starts_error || (in_error && !is_routine(line) && !line.starts_with('\t'));
-        if in_error {
-            errors.push(*line);
+    for line in lines {
+        let is_logged = line.contains("ERROR ") || line.contains("FATAL ") || line.starts_with("Exception in");
+        // The JVM writes past the logger, so its last words have no level.
+        let is_unlogged = !in_error && !is_routine(line) && !line.starts_with('\t') && is_fatal(line);
+        if is_logged || is_unlogged {
+            entries.push(Vec::new());
+            in_error = true;
+        } else if is_routine(line) || line.starts_with('\t') {
+            in_error = false;
+        }
+        if let Some(entry) = entries.last_mut().filter(|_| in_error) {
+            entry.push(*line);
         }
     }
-    let shown = if errors.is_empty() { lines } else { errors };
+    entries.retain(|entry| !entry.is_empty());
+    entries
+}
+
+fn is_fatal(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    FATAL.iter().any(|words| line.contains(words))
+}
+
+fn show(lines: &[&str]) -> String {
     let clean = |line: &&str| line.chars().filter(|c| !c.is_control()).take(WIDTH).collect::<String>();
-    shown[shown.len().saturating_sub(LINES)..].iter().map(clean).collect::<Vec<_>>().join("\n")
+    lines[lines.len().saturating_sub(LINES)..].iter().map(clean).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -46,5 +113,25 @@ mod tests {
         let log: String = (1..=20).map(|n| format!("INFO line {n}\n")).collect();
         assert!(last_words(&log).starts_with("INFO line 9\n"));
         assert_eq!(last_words("Error: Could not find or load main class"), "Error: Could not find or load main class");
+    }
+
+    const START: &str = "INFO Registered kafka:type=kafka.Log4jController MBean\n";
+    const SURVIVED: &str = "ERROR Error while fetching\njava.io.IOException: reset\nINFO going on\n";
+
+    #[test]
+    fn an_exit_is_explained_by_the_fatal_error_alone() {
+        let memory = "java.lang.OutOfMemoryError: Java heap space";
+        assert_eq!(exit_cause(&format!("{START}{SURVIVED}{memory}"), false), memory);
+        let disks = "ERROR Shutdown broker because all log dirs in /data have failed";
+        assert_eq!(exit_cause(&format!("{START}{SURVIVED}{disks}\nINFO bye\n"), false), disks);
+    }
+
+    #[test]
+    fn neither_an_earlier_run_nor_an_error_that_was_survived_explains_an_exit() {
+        let log = format!("{START}ERROR Exiting Kafka due to fatal exception\n{START}{SURVIVED}");
+        assert!(exit_cause(&log, false).starts_with("its log gives no fatal error"));
+        assert_eq!(exit_cause(&log, true), "ERROR Error while fetching\njava.io.IOException: reset");
+        let stopped = format!("{log}INFO Terminating process due to signal SIGTERM\nINFO bye\n");
+        assert_eq!(exit_cause(&stopped, false), "it was asked to stop: INFO Terminating process due to signal SIGTERM");
     }
 }

@@ -5,11 +5,13 @@ use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::files::FileReport;
+
 /// What a node's agent says of its files and its process.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct AgentReport {
-    /// The operator's base file as it is now. Every secret, and every key that Kafka does not define, has
-    /// `[hidden]` for its value.
+    /// The operator's base file as it is now, or the last good one if `files` refuses that. Every secret, and every
+    /// key that Kafka does not define, has `[hidden]` for its value.
     pub base: Settings,
     /// kafconf's settings that lie over the base in the file on disk.
     pub written: Settings,
@@ -20,8 +22,14 @@ pub struct AgentReport {
     pub process: Process,
     /// A number that changes while Kafka recovers its logs, and is absent otherwise.
     pub recovery: Option<u64>,
-    /// Why the last write or command failed; or, once the process has exited, the end of its log without secrets.
+    /// With `recovery`: the last stop was clean, so Kafka only loads its logs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clean_logs: bool,
+    /// Why the last write or command failed; or, once the process has exited, the cause in its log without secrets.
     pub error: Option<String>,
+    /// What waits in the files. Agents of release 0.1.0 do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<FileReport>,
 }
 
 vocabulary! {

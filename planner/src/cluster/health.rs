@@ -12,6 +12,8 @@ const FETCH_TIMEOUT_MS: i64 = 2000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NodeHealth {
     RecoveringLogs,
+    /// It opens the logs that it closed in good order.
+    LoadingLogs,
     Stopped,
     Stopping,
     Starting,
@@ -30,6 +32,7 @@ impl fmt::Display for NodeHealth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::RecoveringLogs => f.write_str("it is recovering its logs"),
+            Self::LoadingLogs => f.write_str("it is loading its logs"),
             Self::Stopped => f.write_str("its process is not running"),
             Self::Stopping => f.write_str("it is stopping"),
             Self::Starting => f.write_str("it is starting"),
@@ -56,6 +59,16 @@ impl Node {
 
     pub fn is_recovering(&self) -> bool {
         !self.answers && self.agent_answers && self.agent.as_ref().is_some_and(|agent| agent.recovery.is_some())
+    }
+
+    /// Whether its last stop was clean, so that it has logs to load and none to recover.
+    fn has_clean_logs(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.clean_logs)
+    }
+
+    /// What a node that [`Self::is_recovering`] does, in words.
+    pub(crate) fn log_work(&self) -> &'static str {
+        if self.has_clean_logs() { "loading its logs" } else { "recovering its logs" }
     }
 }
 
@@ -136,6 +149,7 @@ impl Observation {
     pub fn health(&self, node: &Node) -> NodeHealth {
         if !self.is_up(node) {
             return match node.process() {
+                _ if node.is_recovering() && node.has_clean_logs() => NodeHealth::LoadingLogs,
                 _ if node.is_recovering() => NodeHealth::RecoveringLogs,
                 Some(Process::Stopped) => NodeHealth::Stopped,
                 Some(Process::Stopping) => NodeHealth::Stopping,

@@ -1,7 +1,9 @@
 //! A cluster as it is: one look at it, its nodes' health, and what people read of it.
 
 mod agent;
+mod boot;
 mod drift;
+mod files;
 mod health;
 mod observation;
 mod record_life;
@@ -9,7 +11,9 @@ mod status;
 mod values;
 
 pub use self::agent::*;
+pub use self::boot::*;
 pub use self::drift::*;
+pub use self::files::*;
 pub use self::health::NodeHealth;
 pub use self::observation::*;
 pub use self::record_life::*;

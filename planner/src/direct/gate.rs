@@ -56,7 +56,7 @@ impl Gate<'_> {
             return Ok(());
         }
         if node.is_recovering() {
-            return Err(wait(format!("node {id} is recovering its logs, which a restart would begin again"), vec![id]));
+            return Err(wait(format!("node {id} is {}, which a restart would begin again", node.log_work()), vec![id]));
         }
         if self.failed.contains(&id) && !self.observation.any_broker_answers() {
             // Nothing is served, so nothing can be taken away.

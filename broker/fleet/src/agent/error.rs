@@ -18,6 +18,8 @@ pub enum AgentError {
     AlreadyRunning(PathBuf),
     #[error("{} is damaged: {cause}", path.display())]
     Damaged { path: PathBuf, cause: serde_json::Error },
+    #[error("{} is left as it is, since Kafka would not start from the new one: {fault}", path.display())]
+    Unbootable { path: PathBuf, fault: String },
     #[error("the {which} command {problem}")]
     Command { which: &'static str, problem: String },
     #[error("the service refused this agent: {0}")]
@@ -34,6 +36,7 @@ impl AgentError {
             Self::SameFile => "copy the file, and give the copy as --base-file: the agent never writes to that one",
             Self::AlreadyRunning(_) => "a node takes one agent; stop the other first",
             Self::Damaged { .. } => "delete that file, start the agent, and apply the cluster's revision again",
+            Self::Unbootable { .. } => "correct the base file, or the revision",
             Self::Command { .. } => "try the command in `sh -c`, as the agent's user",
             Self::Refused(_) => {
                 "check --cluster and --node, and that KAFCONF_TOKEN is from `kafconf token create NAME --agent \

@@ -9,7 +9,7 @@ use kafconf_planner::{Directive, NodeId};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::AgentError;
+use super::error::AgentError;
 
 /// Leave to restart is good only at once. An older one is asked for again.
 pub(super) const FRESH: Duration = Duration::from_secs(3);
@@ -45,6 +45,8 @@ impl Link {
         let mut failure = None::<String>;
         let mut backoff = Duration::ZERO;
         let mut at_once = true;
+        // The last directive, and the state in which it found us.
+        let mut last_exchange = None;
         loop {
             let mut sync = states.borrow_and_update().clone();
             sync.no_wait |= at_once;
@@ -60,11 +62,17 @@ impl Link {
                     }
                     let restart = reply.directive.as_ref().and_then(|directive| directive.restart.as_ref());
                     let was_quick = at_once;
+                    let exchange = Some((reply.directive.clone(), sync.report));
+                    let has_failed = exchange.iter().any(|(asked, report)| asked.is_some() && report.error.is_some());
+                    // The service repeats at once what we have not done, and a full disk does not pass that soon.
+                    let is_stuck = has_failed && exchange == last_exchange && asked.elapsed() < PAUSE;
+                    last_exchange = exchange;
                     at_once = restart.is_some() && !was_quick && asked.elapsed() > FRESH / 2;
                     let idle = reply.directive.is_none() && (was_quick || asked.elapsed() > PAUSE);
-                    (accepted, backoff) = (true, Duration::ZERO);
+                    accepted = true;
+                    backoff = if is_stuck { (backoff * 2).clamp(PAUSE * 2, MAX_BACKOFF) } else { Duration::ZERO };
                     answers.send_replace(Some(Answer { directive: reply.directive, asked }));
-                    if at_once || idle { Duration::ZERO } else { PAUSE }
+                    if at_once || idle { Duration::ZERO } else { backoff.max(PAUSE) }
                 }
                 Err(error) if !accepted && !error.is_transient() => return Err(AgentError::Refused(error)),
                 Err(error) => {

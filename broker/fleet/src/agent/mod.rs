@@ -1,11 +1,14 @@
 //! The node agent: it dials out to the service, keeps one node's file, and restarts Kafka when a rollout asks.
 
-mod base;
-mod control;
+mod commands;
 mod error;
+mod keeper;
 mod link;
 mod node_files;
+mod process;
+mod properties;
 mod recovery;
+mod state;
 mod supervisor;
 #[cfg(test)]
 mod tests;
@@ -16,12 +19,14 @@ use kafconf_planner::NodeId;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::control::Runner;
-pub use self::control::{Commands, Control};
+pub use self::commands::Commands;
+use self::commands::Shell;
 pub use self::error::AgentError;
+use self::keeper::Keeper;
+pub(crate) use self::keeper::prepare_start;
 use self::link::Link;
-use self::node_files::Keeper;
 pub use self::node_files::NodeFiles;
+pub(crate) use self::process::KafkaProcess;
 use self::supervisor::Supervisor;
 
 /// The agent of one node.
@@ -31,12 +36,19 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The agent of a node whose Kafka is run by the operator's commands.
+    pub(crate) async fn with_commands(node: NodeId, files: NodeFiles, commands: Commands) -> Result<Self, AgentError> {
+        let shell = Shell { commands, output: files.beside(".kafconf-output") };
+        Self::with_process(node, files, Box::new(shell)).await
+    }
+
     /// Checks that the files are this node's and that the process can be watched. Writes a missing config file.
-    pub async fn open(node: NodeId, files: NodeFiles, control: Control) -> Result<Self, AgentError> {
-        let keeper = Keeper::open(files)?;
-        keeper.base.check_identity(node, &keeper.paths.base)?;
-        let process = Runner { control, output: keeper.paths.beside(".kafconf-output") };
-        Ok(Self { node, supervisor: Supervisor::new(keeper, process).await? })
+    pub(crate) async fn with_process(
+        node: NodeId,
+        files: NodeFiles,
+        process: Box<dyn KafkaProcess>,
+    ) -> Result<Self, AgentError> {
+        Ok(Self { node, supervisor: Supervisor::new(Keeper::open(node, files)?, process).await? })
     }
 
     pub fn node(&self) -> NodeId {

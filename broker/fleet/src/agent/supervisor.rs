@@ -11,30 +11,60 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::control::Runner;
+use super::commands::LONGEST_SHUTDOWN;
+use super::error::AgentError;
+use super::keeper::Keeper;
 use super::link::{Answer, FRESH};
-use super::node_files::{Keeper, RestartPhase, State};
-use super::{AgentError, recovery};
+use super::process::KafkaProcess;
+use super::recovery;
+use super::state::{RestartPhase, State};
 use crate::{files, kafka_log};
 
-/// How long after a crash the stop that we may have sent can still take effect.
-const LONGEST_SHUTDOWN: Duration = Duration::from_secs(600);
+/// A node that has listened for this long has served with its file.
+const SETTLED: Duration = Duration::from_secs(5);
+/// Leave to restart lasts five seconds from the service's look. So until this long after an edit of the base, it may
+/// have been given in ignorance of that edit.
+const JUDGED: Duration = Duration::from_secs(8);
 
 pub(super) struct Supervisor {
     keeper: Keeper,
-    process: Runner,
+    process: Box<dyn KafkaProcess>,
     states: watch::Sender<AgentSync>,
     running: bool,
-    /// Set from when we see the process appear until it listens.
-    booting_since: Option<SystemTime>,
+    boot: Boot,
     recovery: Option<u64>,
-    /// Where this start's lines begin in the log.
+    /// The last process stopped cleanly, so the next has nothing to recover.
+    stopped_cleanly: bool,
+    /// Where the lines that could explain an exit begin in the log.
     log_from: u64,
-    /// Why the last directive failed, or what Kafka said before it exited.
+    /// Why the last command failed, or what Kafka said before it exited.
     failure: Option<String>,
+    /// Why the present directive cannot be carried out.
+    obstacle: Option<String>,
     /// Why the last look at the files or the process failed.
     blind: Option<String>,
     interrupted: Option<Interrupted>,
+    base_changed: Option<Instant>,
+    /// What to do if this start fails.
+    on_failed_start: OnFailedStart,
+}
+
+/// How far the process has come since it appeared.
+#[derive(Clone, Copy)]
+enum Boot {
+    /// It does not listen yet. What changed in its logs before this time is not its work.
+    Loading(SystemTime),
+    Listening(Instant),
+    Served,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum OnFailedStart {
+    Report,
+    /// The start before failed too, and the service has taken its own change back. What is left is the base file.
+    FallBack,
+    /// We have fallen back, and it did not help. So the operator's base file is not to blame.
+    ClearTheBase,
 }
 
 /// An earlier agent was killed while stopping Kafka, and the process is still there. It may be shutting down, or the
@@ -46,9 +76,8 @@ struct Interrupted {
 }
 
 impl Supervisor {
-    pub async fn new(mut keeper: Keeper, process: Runner) -> Result<Self, AgentError> {
+    pub async fn new(keeper: Keeper, process: Box<dyn KafkaProcess>) -> Result<Self, AgentError> {
         let running = process.is_running().await?;
-        keeper.refresh().await?;
         let interrupted = (keeper.state.phase == RestartPhase::Stopping && running)
             .then(|| Interrupted { since: Instant::now(), withdrawn: false });
         let unknown = AgentSync { cluster_id: None, report: AgentReport::default(), no_wait: false };
@@ -57,19 +86,42 @@ impl Supervisor {
             process,
             states: watch::Sender::new(unknown),
             running,
-            booting_since: running.then_some(SystemTime::UNIX_EPOCH),
+            boot: Boot::Loading(SystemTime::UNIX_EPOCH),
             recovery: None,
+            stopped_cleanly: false,
             log_from: 0,
             failure: None,
+            obstacle: None,
             blind: None,
             interrupted,
+            base_changed: None,
+            on_failed_start: OnFailedStart::Report,
         };
-        supervisor.watch_recovery().await;
-        if !running {
-            supervisor.note_exit();
+        // A directory that we never could write to is a mistake in the set-up. One that has filled up may pass.
+        let is_set_up = supervisor.keeper.is_set_up();
+        match supervisor.take_over().await {
+            Err(error) if !is_set_up => return Err(error),
+            outcome => supervisor.note_blindness(outcome),
         }
         supervisor.publish();
         Ok(supervisor)
+    }
+
+    /// The file that a node serves with is noted first, since the base is judged by it.
+    async fn take_over(&mut self) -> Result<(), AgentError> {
+        if self.running {
+            if !self.keeper.paths.config.exists() {
+                self.keeper.refresh().await?;
+            }
+            self.keeper.adopt_start();
+            if recovery::listens(self.keeper.running_file()).await {
+                self.note_served().await?;
+            }
+            self.watch_boot().await?;
+        } else {
+            self.note_exit();
+        }
+        Ok(self.keeper.refresh().await?)
     }
 
     pub fn states(&self) -> watch::Receiver<AgentSync> {
@@ -79,17 +131,17 @@ impl Supervisor {
     /// Works until `stop`. A restart that is under way is finished first, so that Kafka is not left down.
     pub async fn run(mut self, mut answers: watch::Receiver<Option<Answer>>, stop: CancellationToken) {
         loop {
-            self.blind = self.look().await.err().map(|error| error.to_string());
+            let look = self.look().await;
+            self.note_blindness(look);
             self.publish();
             tokio::select! {
                 biased;
                 () = stop.cancelled() => return,
                 Ok(()) = answers.changed() => {
                     let answer = answers.borrow_and_update().clone();
-                    if let Some(answer) = answer
-                        && let Err(error) = self.obey(answer).await
-                    {
-                        self.fail(&error);
+                    if let Some(answer) = answer {
+                        let obstacle = self.obey(answer, &stop).await.err();
+                        self.obstacle = obstacle.map(|error| self.log_once(&error, &self.obstacle));
                     }
                     self.publish();
                 }
@@ -100,112 +152,209 @@ impl Supervisor {
 
     /// Notices what happened without us, and finishes a restart that an earlier agent left.
     async fn look(&mut self) -> Result<(), AgentError> {
+        let base = self.keeper.state.base.settings.clone();
         let files = self.keeper.refresh().await;
+        if base != self.keeper.state.base.settings {
+            self.base_changed = Some(Instant::now());
+        }
         let running = self.process.is_running().await?;
-        match (self.keeper.state.phase, self.running, running) {
-            (RestartPhase::Stopping | RestartPhase::Starting, _, false) => self.start().await?,
-            (RestartPhase::Starting, _, true) => self.set_phase(RestartPhase::Done).await?,
-            (RestartPhase::Done, false, true) => {
-                self.keeper.note_start(RestartPhase::Done).await?;
-                (self.running, self.failure, self.booting_since) = (true, None, Some(SystemTime::UNIX_EPOCH));
+        match (self.keeper.state.phase, running) {
+            (RestartPhase::Stopping | RestartPhase::Starting, false) => self.start().await,
+            (RestartPhase::Starting, true) => self.set_phase(RestartPhase::Done).await,
+            (RestartPhase::Done, true) if !self.running => {
+                self.keeper.note_start();
+                (self.running, self.failure, self.boot) = (true, None, Boot::Loading(SystemTime::UNIX_EPOCH));
             }
-            (RestartPhase::Done, true, false) => {
+            (RestartPhase::Done, false) if self.running => {
                 self.note_exit();
                 tracing::warn!(config = %self.keeper.paths.config.display(), "Kafka has exited");
+                if self.falls_back().await {
+                    self.start().await;
+                }
             }
+            (RestartPhase::Done, false) => self.await_start(),
             _ => {}
         }
         if self.interrupted.as_ref().is_some_and(|stop| stop.withdrawn && stop.since.elapsed() > LONGEST_SHUTDOWN) {
-            self.keeper.save(State { restart: None, phase: RestartPhase::Done, ..self.keeper.state.clone() }).await?;
-            self.interrupted = None;
+            (self.keeper.state.restart, self.interrupted) = (None, None);
+            self.set_phase(RestartPhase::Done).await;
         }
-        self.watch_recovery().await;
+        self.watch_boot().await?;
         Ok(files?)
     }
 
-    async fn obey(&mut self, Answer { directive, asked }: Answer) -> Result<(), AgentError> {
+    async fn obey(&mut self, Answer { directive, asked }: Answer, stop: &CancellationToken) -> Result<(), AgentError> {
         let token = directive.as_ref().and_then(|directive| directive.restart.clone());
         if let Some(interrupted) = &mut self.interrupted {
             interrupted.withdrawn = token != self.keeper.state.restart;
         }
         let Some(Directive { settings, .. }) = directive else { return Ok(()) };
-        let is_news = settings != *self.keeper.written();
+        let is_news = settings != self.keeper.written();
         self.keeper.write(settings).await?;
         if is_news && self.running {
             self.failure = None;
         }
         let is_due = token.is_some() && (token != self.keeper.state.restart || self.interrupted.is_some());
-        if is_due && self.recovery.is_none() && asked.elapsed() < FRESH {
-            self.restart(token).await?;
+        let is_judged = self.base_changed.is_none_or(|changed| changed.elapsed() > JUDGED);
+        if is_due && is_judged && self.recovery.is_none() && asked.elapsed() < FRESH {
+            self.restart(token, stop).await?;
         }
         Ok(())
     }
 
-    async fn restart(&mut self, token: Option<String>) -> Result<(), AgentError> {
-        self.keeper.save(State { restart: token, phase: RestartPhase::Stopping, ..self.keeper.state.clone() }).await?;
-        (self.interrupted, self.failure) = (None, None);
+    async fn restart(&mut self, token: Option<String>, stop: &CancellationToken) -> Result<(), AgentError> {
+        if self.running && recovery::listens(self.keeper.running_file()).await {
+            self.note_served().await?;
+        }
+        // Kafka is not stopped until the next agent would know to start it.
+        let before = self.keeper.state.clone();
+        self.keeper.state = State { restart: token, phase: RestartPhase::Stopping, ..before.clone() };
+        if let Err(error) = self.keeper.store().await {
+            self.keeper.state = before;
+            return Err(error.into());
+        }
+        let cause = self.failure.take();
+        (self.interrupted, self.obstacle) = (None, None);
         self.publish();
         tracing::info!(config = %self.keeper.paths.config.display(), "restarting Kafka");
-        if let Err(error) = self.process.stop().await {
-            self.set_phase(RestartPhase::Done).await?;
-            return Err(error);
+        if let Err(error) = self.stop(stop).await {
+            self.failure = Some(self.log_once(&error, &None));
+            self.set_phase(RestartPhase::Done).await;
+            return Ok(());
         }
-        self.start().await
+        self.on_failed_start = if self.keeper.has_served() { OnFailedStart::Report } else { OnFailedStart::FallBack };
+        if self.keeper.would_fail_again() {
+            self.failure = cause;
+            self.falls_back().await;
+        }
+        self.start().await;
+        Ok(())
+    }
+
+    /// A stop command that fails just as we are told to end has most likely got the same signal, after it had asked
+    /// Kafka to stop. So Kafka gets the time to, or it would stay down.
+    async fn stop(&mut self, stop: &CancellationToken) -> Result<(), AgentError> {
+        let Err(error) = self.process.stop().await else { return Ok(()) };
+        sleep(self.process.interval()).await;
+        let began = Instant::now();
+        if stop.is_cancelled() && self.process.stop().await.is_ok() {
+            return Ok(());
+        }
+        while !matches!(self.process.is_running().await, Ok(false)) {
+            if !stop.is_cancelled() || began.elapsed() > LONGEST_SHUTDOWN {
+                return Err(error);
+            }
+            sleep(self.process.interval()).await;
+        }
+        Ok(())
     }
 
     /// Once Kafka is down, nothing may keep us from starting it, not even a state that cannot be stored.
-    async fn start(&mut self) -> Result<(), AgentError> {
-        let noted = self.keeper.note_start(RestartPhase::Starting).await;
-        (self.interrupted, self.failure, self.recovery) = (None, None, None);
-        self.publish();
-        self.log_from = files::length(self.process.log());
-        self.booting_since = Some(SystemTime::now());
-        // If it starts and exits at once, the next look says so.
-        let started = self.process.start().await;
-        self.running = started.inspect_err(|error| self.fail(error)).is_ok();
-        self.set_phase(RestartPhase::Done).await?;
-        Ok(noted?)
-    }
-
-    /// Holds in memory even if it cannot be stored, or a full disk would have us start Kafka over and over.
-    async fn set_phase(&mut self, phase: RestartPhase) -> Result<(), AgentError> {
-        let saved = self.keeper.save(State { phase, ..self.keeper.state.clone() }).await;
-        self.keeper.state.phase = phase;
-        Ok(saved?)
-    }
-
-    async fn watch_recovery(&mut self) {
-        self.recovery = None;
-        if let Some(since) = self.booting_since.filter(|_| self.running && self.interrupted.is_none()) {
-            if recovery::listens(&self.keeper.base).await {
-                self.booting_since = None;
-            } else {
-                self.recovery = recovery::progress(&self.keeper.base, since).await;
+    async fn start(&mut self) {
+        loop {
+            self.await_start();
+            self.keeper.note_start();
+            self.set_phase(RestartPhase::Starting).await;
+            (self.interrupted, self.failure, self.recovery) = (None, None, None);
+            self.publish();
+            self.boot = Boot::Loading(SystemTime::now());
+            // If it starts and exits at once, the next look says so.
+            let started = self.process.start().await;
+            self.running = started.is_ok();
+            self.failure = started.err().map(|error| self.log_once(&error, &None));
+            if self.running || !self.falls_back().await {
+                return self.set_phase(RestartPhase::Done).await;
             }
         }
     }
 
-    fn note_exit(&mut self) {
-        let log = self.keeper.base.redact(&files::end_of(self.process.log(), self.log_from));
-        self.failure = Some(kafka_log::last_words(&log)).filter(|words| !words.is_empty());
-        self.running = false;
+    /// After a failed start: whether the config file is now made of the base with which Kafka last served.
+    async fn falls_back(&mut self) -> bool {
+        match std::mem::replace(&mut self.on_failed_start, OnFailedStart::Report) {
+            OnFailedStart::Report => false,
+            OnFailedStart::ClearTheBase => {
+                self.keeper.state.failed_base = None;
+                false
+            }
+            OnFailedStart::FallBack => {
+                let cause = self.failure.clone().unwrap_or_else(|| "it never opened a listener".to_owned());
+                let outcome = self.keeper.fall_back(cause).await;
+                let fell_back = outcome.inspect_err(|error| drop(self.log_once(error, &None))).unwrap_or(false);
+                if fell_back {
+                    tracing::warn!("Kafka starts from the base with which it last served");
+                    self.on_failed_start = OnFailedStart::ClearTheBase;
+                }
+                fell_back
+            }
+        }
     }
 
-    fn fail(&mut self, error: &AgentError) {
-        let message = self.keeper.base.redact(&error.to_string());
-        if self.failure.as_ref() != Some(&message) {
+    /// Holds in memory even if it cannot be stored, or a full disk would have us start Kafka over and over.
+    async fn set_phase(&mut self, phase: RestartPhase) {
+        self.keeper.state.phase = phase;
+        // The next look stores it again, and reports the error.
+        let _ = self.keeper.store().await;
+    }
+
+    /// Notes, while Kafka is down, what its next start begins from.
+    fn await_start(&mut self) {
+        self.log_from = files::length(self.process.log());
+        self.stopped_cleanly = recovery::stopped_cleanly(self.keeper.running_file());
+    }
+
+    async fn watch_boot(&mut self) -> Result<(), AgentError> {
+        self.recovery = None;
+        if !self.running || self.interrupted.is_some() {
+            return Ok(());
+        }
+        let file = self.keeper.running_file();
+        match self.boot {
+            Boot::Loading(_) if recovery::listens(file).await => self.boot = Boot::Listening(Instant::now()),
+            Boot::Loading(since) => self.recovery = recovery::progress(file, since).await,
+            Boot::Listening(since) if since.elapsed() > SETTLED && recovery::listens(file).await => {
+                self.note_served().await?;
+            }
+            Boot::Listening(_) | Boot::Served => {}
+        }
+        Ok(())
+    }
+
+    async fn note_served(&mut self) -> Result<(), AgentError> {
+        self.log_from = files::length(self.process.log());
+        self.on_failed_start = OnFailedStart::Report;
+        self.keeper.note_served().await?;
+        self.boot = Boot::Served;
+        Ok(())
+    }
+
+    fn note_exit(&mut self) {
+        let log = self.keeper.redact(&files::end_of(self.process.log(), self.log_from));
+        let was_starting = self.running && matches!(self.boot, Boot::Loading(_));
+        self.failure = Some(kafka_log::exit_cause(&log, was_starting));
+        self.running = false;
+        self.await_start();
+    }
+
+    fn note_blindness(&mut self, look: Result<(), AgentError>) {
+        self.blind = look.err().map(|error| self.log_once(&error, &self.blind));
+    }
+
+    /// The error's message without secrets. It is logged unless it is the `last` one again.
+    fn log_once(&self, error: &AgentError, last: &Option<String>) -> String {
+        let message = self.keeper.redact(&error.to_string());
+        if last.as_ref() != Some(&message) {
             tracing::error!(config = %self.keeper.paths.config.display(), "{message}");
         }
-        self.failure = Some(message);
+        message
     }
 
     fn publish(&self) {
-        let State { started, restart, phase, .. } = &self.keeper.state;
+        let State { base, started, restart, phase, .. } = &self.keeper.state;
         // A restart that did not happen is not reported as taken on, so that the service may ask for it again.
         let withdrawn = self.interrupted.as_ref().is_some_and(|interrupted| interrupted.withdrawn);
         let report = AgentReport {
-            base: self.keeper.base.shared.clone(),
-            written: self.keeper.written().clone(),
+            base: base.shared(),
+            written: self.keeper.written(),
             started: started.clone(),
             restart: restart.clone().filter(|_| !withdrawn),
             process: match phase {
@@ -215,11 +364,13 @@ impl Supervisor {
                 _ => Process::Stopped,
             },
             recovery: self.recovery,
-            error: self.blind.clone().or_else(|| self.failure.clone()),
+            clean_logs: self.recovery.is_some() && self.stopped_cleanly,
+            error: self.obstacle.clone().or_else(|| self.blind.clone()).or_else(|| self.failure.clone()),
+            files: Some(self.keeper.report.clone()),
         };
         // The service would hold the call, since to it the restart is in hand.
         let no_wait = self.interrupted.is_some() && !withdrawn;
-        let sync = AgentSync { cluster_id: self.keeper.base.cluster_id(), report, no_wait };
+        let sync = AgentSync { cluster_id: base.cluster_id(), report, no_wait };
         if *self.states.borrow() != sync {
             self.states.send_replace(sync);
         }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use kafconf_openapi::agent::AgentSync;
-use kafconf_planner::{AgentReport, Directive, Process as Reported};
+use kafconf_planner::{AgentReport, Directive, FileReport, Process as Reported};
 use kafconf_validator::Settings;
 use tempfile::TempDir;
 use tokio::task::JoinHandle;
@@ -14,7 +14,8 @@ use tokio::time::{Instant, timeout};
 use super::link::{Answer, FRESH};
 use super::*;
 
-/// Kafka "runs" while the file `up` exists. Each command notes itself in `calls`; the file `hold` makes a stop slow.
+/// Kafka "runs" while the file `up` exists. Each command notes itself in `calls`; the file `hold` makes a stop slow,
+/// and `cut` interrupts it. Kafka does not start with the word "absent" in its file.
 struct Host(TempDir);
 
 struct Running {
@@ -27,7 +28,10 @@ impl Host {
     fn new() -> Self {
         let host = Self(tempfile::tempdir().unwrap());
         let data = host.0.path().display();
-        host.write("base", &format!("# mine\nnode.id=1\nlisteners=\nlog.dirs={data}\nnum.io.threads=2\n"));
+        host.write(
+            "base",
+            &format!("# mine\nnode.id=1\nzookeeper.connect=zk:2181\nlisteners=\nlog.dirs={data}\nnum.io.threads=2\n"),
+        );
         host.write("up", "");
         host
     }
@@ -44,16 +48,24 @@ impl Host {
         fs::remove_file(self.0.path().join(name)).unwrap();
     }
 
+    fn add_to_base(&self, line: &str) {
+        self.write("base", &format!("{}{line}\n", self.read("base")));
+    }
+
     async fn open(&self, node: NodeId) -> Result<Agent, AgentError> {
         let here = |command: &str| format!("cd '{}' && {command}", self.0.path().display());
         let commands = Commands {
-            start: here("echo start >>calls && if [ -e broken ]; then cat broken; false; else touch up; fi"),
-            stop: here("[ -e hold ] || rm up; echo stop >>calls"),
+            start: here(
+                "echo start >>calls && if [ -e broken ]; then cat broken; false; \
+                         elif grep -q absent config; then echo 'ERROR Fatal error: no such class'; false; \
+                         else touch up; fi",
+            ),
+            stop: here("if [ -e cut ]; then rm cut; kill $$; fi; [ -e hold ] || rm up; echo stop >>calls"),
             status: here("[ -e up ]"),
             log: None,
         };
         let files = NodeFiles { base: self.0.path().join("base"), config: self.0.path().join("config") };
-        Agent::open(node, files, Control::Commands(commands)).await
+        Agent::with_commands(node, files, commands).await
     }
 
     async fn run(&self) -> Running {
@@ -125,7 +137,7 @@ async fn settings_lie_over_the_untouched_base_and_the_last_started_file_is_kept(
     agent.direct("3", None, wrote("3")).await;
     let report = agent.direct("4", None, wrote("4")).await;
 
-    assert_eq!(base::trimmed(host.read("config").as_bytes())["num.io.threads"], "4");
+    assert_eq!(properties::trimmed(host.read("config").as_bytes())["num.io.threads"], "4");
     assert_eq!(fs::metadata(host.0.path().join("config")).unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!((host.read("base"), host.read("config.last-started")), (base.clone(), base));
     assert_eq!((report.started, host.read("calls")), (Settings::new(), String::new()));
@@ -223,4 +235,164 @@ async fn the_wrong_node_and_a_second_agent_are_refused() {
     assert!(matches!(host.open(2).await, Err(AgentError::WrongNode { asked: 2, found: 1, .. })));
     let _first = host.run().await;
     assert!(matches!(host.open(1).await, Err(AgentError::AlreadyRunning(_))));
+}
+
+fn files(report: &AgentReport) -> &FileReport {
+    report.files.as_ref().unwrap()
+}
+
+#[tokio::test]
+async fn a_base_that_would_not_start_stays_out_of_the_config_file_even_across_agents() {
+    let host = Host::new();
+    let good = host.read("base");
+    host.write("config", &good);
+    let mut agent = host.run().await;
+    for (base, why) in [
+        (Some(format!("{good}num.network.threads=three\n")), "`num.network.threads`"),
+        (Some(String::new()), "is not set"),
+        (Some(good.replace("node.id=1", "node.id=2")), "belongs to node 2"),
+        (Some(format!("{good}broker.rack=C:\\users\n")), "without four hex digits"),
+        (None, "cannot read"),
+    ] {
+        base.map_or_else(|| host.remove("base"), |base| host.write("base", &base));
+        let is_refused = |report: &AgentReport| files(report).refused_base.as_ref().is_some_and(|is| is.contains(why));
+        agent.until(is_refused).await;
+        agent.kill().await;
+        agent = host.run().await;
+        let report = agent.until(is_refused).await;
+        assert_eq!((host.read("config"), &report.base["node.id"][..]), (good.clone(), "1"));
+    }
+    agent.direct("4", Some("a"), restarted).await;
+    assert!(host.read("config").contains("# mine"), "the way back stays open, from the last good base");
+
+    host.write("base", &format!("{good}broker.rack=b\n"));
+    assert_eq!(files(&agent.until(|report| report.base.contains_key("broker.rack")).await).refused_base, None);
+}
+
+#[tokio::test]
+async fn a_file_that_kafka_runs_with_is_not_refused_whatever_the_validator_says() {
+    let host = Host::new();
+    host.add_to_base("num.partitions=${SET_BY_OVERRIDE}");
+    host.write("config", &host.read("base"));
+    let agent = host.run().await;
+    host.add_to_base("broker.rack=b");
+    agent.until(|report| report.base.contains_key("broker.rack")).await;
+    let report = agent.direct("4", Some("a"), restarted).await;
+    assert_eq!(*files(&report), FileReport { start_seen: true, ..FileReport::default() });
+}
+
+#[tokio::test]
+async fn settings_that_would_not_start_are_not_written() {
+    let host = Host::new();
+    host.write("config", &host.read("base"));
+    let report = host.run().await.direct("0", Some("a"), |report| report.error.is_some()).await;
+    assert!(report.error.unwrap().contains("would not start"));
+    assert_eq!((host.read("config"), host.read("calls")), (host.read("base"), String::new()));
+}
+
+#[tokio::test]
+async fn a_revert_that_cannot_bring_the_node_back_starts_it_from_the_file_that_served() {
+    let host = Host::new();
+    let good = host.read("base");
+    host.write("config", &good);
+    let agent = host.run().await;
+    host.add_to_base("replica.selector.class=org.absent.X");
+    agent.until(|report| report.base.contains_key("replica.selector.class")).await;
+    agent.direct("4", Some("a"), |report| report.process == Reported::Stopped).await;
+    assert_eq!(host.read("calls"), "stop\nstart\n", "a first failure is the rollout's to judge");
+
+    let report = agent.direct("2", Some("b"), |report| restarted(report) && report.started == settings("2")).await;
+    assert!(files(&report).refused_base.as_ref().unwrap().contains("no such class"));
+    assert_eq!((host.read("config.last-started"), host.read("config").contains("absent")), (good, false));
+}
+
+#[tokio::test]
+async fn a_base_is_not_blamed_when_the_one_that_served_fails_too() {
+    let host = Host::new();
+    host.write("config", &host.read("base"));
+    let agent = host.run().await;
+    host.add_to_base("broker.rack=b");
+    agent.until(|report| report.base.contains_key("broker.rack")).await;
+    host.write("broken", "no disk");
+    for token in ["a", "b"] {
+        let has_failed = |report: &AgentReport| report.restart.as_deref() == Some(token) && report.error.is_some();
+        agent.direct("4", Some(token), has_failed).await;
+    }
+    agent.until(|report| files(report).refused_base.is_none() && report.base.contains_key("broker.rack")).await;
+}
+
+#[tokio::test]
+async fn edits_are_reported_with_secrets_and_plugins_keys_by_name_only() {
+    let host = Host::new();
+    host.add_to_base("ssl.key.password=hunter2");
+    host.write("config", &host.read("base"));
+    let agent = host.run().await;
+    host.write("base", &(host.read("base").replace("hunter2", "hunter3") + "log.retention.hours=1\n"));
+    let report = agent.until(|report| report.base.contains_key("log.retention.hours")).await;
+    let at_start = format!("{:?}", files(&report).at_start);
+    assert_eq!(at_start, r#"{"log.retention.hours": None, "ssl.key.password": Some("[hidden]")}"#);
+
+    host.write("config", &(host.read("config").replace("threads=2", "threads=two") + "vendor.key=t0ken\n"));
+    let report = agent.until(|report| files(report).edited.len() == 2).await;
+    let edited = format!("{:?}", files(&report).edited);
+    assert_eq!(edited, r#"{"num.io.threads": Some("two"), "vendor.key": Some("[hidden]")}"#);
+    assert!(files(&report).unbootable.as_ref().unwrap().contains("num.io.threads"));
+}
+
+#[tokio::test]
+async fn a_restart_whose_stop_command_is_interrupted_is_finished() {
+    let host = Host::new();
+    host.write("cut", "");
+    let report = host.run().await.direct("4", Some("a"), restarted).await;
+    assert_eq!((report.error, host.read("calls")), (None, "stop\nstart\n".into()));
+}
+
+#[tokio::test]
+async fn a_cleanly_stopped_node_does_not_recover_its_logs() {
+    let host = Host::new();
+    host.write("base", &host.read("base").replace("listeners=", "listeners=A://127.0.0.1:0"));
+    fs::create_dir(host.0.path().join("orders-0")).unwrap();
+    host.write(".kafka_cleanshutdown", "");
+    host.remove("up");
+    let agent = host.run().await;
+    host.write("up", "");
+    assert_eq!(agent.until(|report| report.process == Reported::Running).await.recovery, None);
+    host.remove(".kafka_cleanshutdown");
+    assert!(agent.until(|report| report.recovery.is_some()).await.clean_logs);
+}
+
+#[tokio::test]
+async fn a_directory_that_cannot_be_written_gives_one_error_and_stops_nothing() {
+    let host = Host::new();
+    let mut agent = host.run().await;
+    // Unlike a mode, this stops root too.
+    host.remove("config.kafconf-state");
+    fs::create_dir(host.0.path().join("config.kafconf-state")).unwrap();
+    agent.direct("4", Some("a"), |report| report.error.is_some()).await;
+    agent.states.mark_unchanged();
+    let until = Instant::now() + Duration::from_millis(1500);
+    agent.direct("4", Some("a"), |_| Instant::now() > until).await;
+    assert_eq!((agent.states.has_changed().unwrap(), host.read("calls")), (false, String::new()));
+
+    fs::remove_dir(host.0.path().join("config.kafconf-state")).unwrap();
+    agent.direct("4", Some("a"), |report| restarted(report) && report.error.is_none()).await;
+}
+
+#[tokio::test]
+async fn a_secret_that_is_typed_over_one_of_our_settings_stays_on_the_host() {
+    let host = Host::new();
+    let agent = host.run().await;
+    let send = |password: &str| {
+        let settings = [("ssl.key.password".to_owned(), password.to_owned())].into();
+        let directive = Some(Directive { settings, restart: None });
+        agent.answer.send_replace(Some(Answer { directive, asked: Instant::now() }));
+    };
+    send("${env:KEY}");
+    agent.until(|report| !report.written.is_empty()).await;
+    host.write("config", &host.read("config").replace("${env:KEY}", "hunter2"));
+    let report = agent.until(|report| !files(report).edited.is_empty()).await;
+    assert!(!format!("{report:?}").contains("hunter2"));
+
+    send(&report.written["ssl.key.password"]);
+    agent.until(|report| report.written["ssl.key.password"] == "${env:KEY}").await;
 }

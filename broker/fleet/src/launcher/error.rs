@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::AgentError;
+use crate::agent::AgentError;
 use crate::files::FileError;
 
 /// A failure of the launcher. `help` has the way out.

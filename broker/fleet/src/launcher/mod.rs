@@ -28,7 +28,7 @@ pub use self::layout::{Layout, Member, Shape};
 pub use self::node::FleetNode;
 pub use self::options::LaunchOptions;
 use crate::files::{self, failed};
-use crate::kafka_log;
+use crate::{agent, kafka_log};
 
 /// A node that neither listens nor logs anything for this long will not come up.
 const BOOT_SILENCE: Duration = Duration::from_secs(120);
@@ -129,7 +129,7 @@ impl Fleet {
             let node = (*node).clone();
             async move {
                 self.write(node.files.base.clone(), self.layout.base_file(node.member, &node.data()).into()).await?;
-                let configured = node.files.prepare_start().await?;
+                let configured = agent::prepare_start(node.member.id, &node.files).await?;
                 if self.layout.shape != Shape::Zookeeper {
                     node.format(&self.layout.cluster_id).await?;
                 }

@@ -2,12 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tokio::process::Command;
 
 use super::{Daemon, Installation, LaunchError, Member};
+use crate::agent::{Agent, AgentError, KafkaProcess, NodeFiles};
 use crate::files::failed;
-use crate::{Agent, AgentError, Control, NodeFiles, kafka_log};
+use crate::kafka_log;
+
+/// A broker waits five minutes for the controller to let it go, and only then flushes its logs.
+const STOP_GRACE: Duration = Duration::from_secs(360);
 
 /// A Kafka download logs through Log4j, which is silent unless configured. The cache has slf4j-simple instead.
 pub(super) const LOGGING: [(&str, &str); 2] = [
@@ -48,7 +54,7 @@ impl FleetNode {
     }
 
     pub async fn agent(&self) -> Result<Agent, AgentError> {
-        Agent::open(self.member.id, self.files.clone(), Control::Bundled(Box::new(self.clone()))).await
+        Agent::with_process(self.member.id, self.files.clone(), Box::new(self.clone())).await
     }
 
     pub(super) fn data(&self) -> PathBuf {
@@ -77,6 +83,31 @@ impl FleetNode {
             log,
             last_words,
         })
+    }
+}
+
+impl KafkaProcess for FleetNode {
+    fn interval(&self) -> Duration {
+        Duration::from_millis(250)
+    }
+
+    fn log(&self) -> &Path {
+        &self.daemon.log
+    }
+
+    fn is_running(&self) -> BoxFuture<'_, Result<bool, AgentError>> {
+        Box::pin(async { Ok(self.daemon.is_running()) })
+    }
+
+    fn stop(&self) -> BoxFuture<'_, Result<(), AgentError>> {
+        Box::pin(async {
+            self.daemon.stop(STOP_GRACE).await;
+            Ok(())
+        })
+    }
+
+    fn start(&self) -> BoxFuture<'_, Result<(), AgentError>> {
+        Box::pin(async { Ok(self.daemon.start(self.command()).await?) })
     }
 }
 

@@ -94,9 +94,9 @@ impl Direct<'_> {
                 self.enter(turn, id, RestartStage::CatchingUp)
             }
             RestartStage::Starting => {
-                let doing = if node.is_recovering() { "is recovering its logs" } else { "is starting" };
+                let doing = if node.is_recovering() { node.log_work() } else { "starting" };
                 let silent = if node.agent_answers { "" } else { ", and its agent does not answer" };
-                Answer::wait(format!("node {id} {doing}{silent}"), vec![id])
+                Answer::wait(format!("node {id} is {doing}{silent}"), vec![id])
             }
             RestartStage::CatchingUp => match self.node_trouble(node) {
                 Some(waiting) => Answer::Wait(waiting),

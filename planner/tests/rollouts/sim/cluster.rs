@@ -376,6 +376,7 @@ impl Cluster {
             },
             recovery: matches!(node.life, Life::Recovering { .. }).then_some(now as u64),
             error: (node.life == Life::Down).then(|| "the end of its log".to_owned()),
+            ..AgentReport::default()
         };
         node.report = Some((now, report));
     }

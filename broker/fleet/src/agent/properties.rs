@@ -1,31 +1,77 @@
-//! The operator's base file: who the node is, where its data lies, and what of it may leave the host.
+//! A node's properties file: who the node is, where its data lies, and what of it may leave the host.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use kafconf_planner::NodeId;
-use kafconf_validator::{HIDDEN, Settings, catalog, java_properties};
+use kafconf_planner::{NodeId, Values};
+use kafconf_validator::{HIDDEN, Options, Scope, Settings, catalog, java_properties, overlay};
+use serde::{Deserialize, Serialize};
 
-use super::AgentError;
+use super::error::AgentError;
 
 /// Shorter secrets would match all over a log.
 const SHORTEST_SECRET: usize = 4;
 
-pub(super) struct Base {
+/// A file's bytes, and what Kafka reads in them. It is stored as Latin-1 text, which keeps every byte.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub(super) struct Properties {
     pub bytes: Vec<u8>,
-    settings: Settings,
-    /// The settings as the service may see them.
-    pub shared: Settings,
+    pub settings: Settings,
 }
 
-impl Base {
+impl From<String> for Properties {
+    fn from(text: String) -> Self {
+        Self::new(text.chars().map(|character| character as u8).collect())
+    }
+}
+
+impl From<Properties> for String {
+    fn from(file: Properties) -> Self {
+        file.bytes.into_iter().map(char::from).collect()
+    }
+}
+
+impl std::fmt::Debug for Properties {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.shared().fmt(f)
+    }
+}
+
+impl Properties {
     pub fn new(bytes: Vec<u8>) -> Self {
-        let settings = trimmed(&bytes);
-        let share = |(key, value): (&String, &String)| {
-            let known = catalog::releases().rev().any(|release| catalog::key(release, key).is_some());
-            let value = if known && !catalog::is_secret(key) { value } else { HIDDEN };
-            (key.clone(), value.to_owned())
-        };
-        Self { shared: settings.iter().map(share).collect(), settings, bytes }
+        Self { settings: trimmed(&bytes), bytes }
+    }
+
+    /// This file with `settings` on top.
+    pub fn with(&self, settings: &Settings) -> Self {
+        Self::new(overlay(&self.bytes, settings))
+    }
+
+    /// The settings as the service may see them.
+    pub fn shared(&self) -> Settings {
+        self.settings.iter().map(|(key, value)| (key.clone(), share(key, value))).collect()
+    }
+
+    /// The keys that `other` gives otherwise, with this file's values as the service may see them.
+    pub fn differences(&self, other: &Self) -> Values {
+        let keys: BTreeSet<&String> = self.settings.keys().chain(other.settings.keys()).collect();
+        let differing = keys.into_iter().filter(|key| self.settings.get(*key) != other.settings.get(*key));
+        differing.map(|key| (key.clone(), self.settings.get(key).map(|value| share(key, value)))).collect()
+    }
+
+    /// Why Kafka would not start from this file, given one with which it has served.
+    pub fn start_fault(&self, served: Option<&Self>) -> Option<String> {
+        if served == Some(self) {
+            return None;
+        }
+        // Java reads no setting at all from a file with a broken escape.
+        let options = Options { scope: Scope::Node, ..Options::default() };
+        let mut findings = kafconf_validator::check(&self.bytes, &options).findings.into_iter();
+        if let Some(escape) = findings.find(|finding| finding.rule == "bad-escape") {
+            return Some(format!("line {} has a `\\u` without four hex digits", escape.line.unwrap_or(1)));
+        }
+        kafconf_planner::start_fault(&self.settings, served.map(|served| &served.settings), None)
     }
 
     /// Refuses to go on if the file, or the data that it points to, is another node's.
@@ -51,8 +97,8 @@ impl Base {
         named.map_or("/tmp/kafka-logs", String::as_str).split(',').map(|directory| Path::new(directory.trim()))
     }
 
-    /// Where the broker listens for anyone but controllers, as this host reaches it.
-    pub fn client_listeners(&self) -> Vec<(String, u16)> {
+    /// Where a broker listens for anyone but controllers, or else where a controller listens, as this host reaches it.
+    pub fn listeners(&self) -> Vec<(String, u16)> {
         let controllers = self.settings.get("controller.listener.names").map_or("", String::as_str);
         let parse = |listener: &str| {
             let (name, address) = listener.trim().split_once("://")?;
@@ -62,15 +108,17 @@ impl Base {
                 host => host,
             };
             let for_clients = controllers.split(',').all(|controller| !controller.trim().eq_ignore_ascii_case(name));
-            for_clients.then_some((host.to_owned(), port.parse().ok()?))
+            Some((for_clients, (host.to_owned(), port.parse().ok()?)))
         };
         let listeners = self.settings.get("listeners").map_or("PLAINTEXT://:9092", String::as_str);
-        listeners.split(',').filter_map(parse).collect()
+        let all: Vec<_> = listeners.split(',').filter_map(parse).collect();
+        let is_broker = all.iter().any(|(for_clients, _)| *for_clients);
+        all.into_iter().filter(|(for_clients, _)| *for_clients == is_broker).map(|(_, address)| address).collect()
     }
 
     /// `text` without the withheld values, or their parts, such as a password in a JAAS entry.
     pub fn redact(&self, text: &str) -> String {
-        let withheld = self.settings.iter().filter(|(key, _)| self.shared[*key] == HIDDEN);
+        let withheld = self.settings.iter().filter(|(key, _)| is_withheld(key));
         let mut secrets: Vec<&str> = withheld.flat_map(|(_, value)| parts(value).chain([value.as_str()])).collect();
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
@@ -85,6 +133,15 @@ impl Base {
             Some((file, settings))
         })
     }
+}
+
+/// Secrets stay on the host. So do the values of keys that Kafka does not define, which may be a plugin's secrets.
+fn is_withheld(key: &str) -> bool {
+    catalog::is_secret(key) || catalog::releases().rev().all(|release| catalog::key(release, key).is_none())
+}
+
+fn share(key: &str, value: &str) -> String {
+    if is_withheld(key) { HIDDEN } else { value }.to_owned()
 }
 
 /// What follows an `=`, quoted or bare as JAAS allows, and anything else in double quotes.
@@ -114,10 +171,10 @@ mod tests {
 
     #[test]
     fn secrets_and_unknown_keys_stay_on_the_node() {
-        let base = Base::new(SECURED.into());
-        let shown: Vec<_> = base.shared.iter().filter(|(_, value)| *value != HIDDEN).collect();
+        let base = Properties::new(SECURED.into());
+        let shown: Vec<_> = base.shared().into_iter().filter(|(_, value)| value != HIDDEN).collect();
         assert_eq!(format!("{shown:?}"), r#"[("num.io.threads", "4")]"#);
-        assert_eq!(base.shared.len(), 4);
+        assert_eq!(base.shared().len(), 4);
         assert_eq!(base.redact("bad hunter2, t0ken, s3cret, 4"), "bad [hidden], [hidden], [hidden], 4");
     }
 
@@ -126,7 +183,7 @@ mod tests {
         for option in
             ["password=\"s3cret\"", "password = 's3cret'", "password=s3cret", "user=\"o'neil\" password='s3cret'"]
         {
-            let base = Base::new(format!("sasl.jaas.config=a.Module required {option};").into());
+            let base = Properties::new(format!("sasl.jaas.config=a.Module required {option};").into());
             assert_eq!(base.redact("a.Module refused s3cret"), "a.Module refused [hidden]", "{option}");
         }
     }
@@ -135,7 +192,7 @@ mod tests {
     fn the_data_says_whose_node_it_is() {
         let data = tempfile::tempdir().unwrap();
         std::fs::write(data.path().join("meta.properties"), "cluster.id=abc\nbroker.id=7\n").unwrap();
-        let base = Base::new(format!("broker.id=-1\nlog.dirs=/absent, {}", data.path().display()).into());
+        let base = Properties::new(format!("broker.id=-1\nlog.dirs=/absent, {}", data.path().display()).into());
         assert_eq!(base.cluster_id().as_deref(), Some("abc"));
         assert!(base.check_identity(7, Path::new("base")).is_ok());
         assert!(matches!(base.check_identity(1, Path::new("base")), Err(AgentError::WrongNode { found: 7, .. })));
@@ -143,7 +200,7 @@ mod tests {
 
     #[test]
     fn the_controller_listener_is_not_for_clients() {
-        let base = Base::new("controller.listener.names=c\nlisteners=C://:1, A://0.0.0.0:2,B://[::1]:3".into());
-        assert_eq!(base.client_listeners(), [("localhost".into(), 2), ("::1".into(), 3)]);
+        let base = Properties::new("controller.listener.names=c\nlisteners=C://:1, A://0.0.0.0:2,B://[::1]:3".into());
+        assert_eq!(base.listeners(), [("localhost".into(), 2), ("::1".into(), 3)]);
     }
 }

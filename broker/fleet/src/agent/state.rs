@@ -1,0 +1,60 @@
+//! What an agent must not forget. It is stored as `CONFIG.kafconf-state`, which only the agent's user can read.
+
+use std::path::PathBuf;
+
+use kafconf_validator::Settings;
+use serde::{Deserialize, Serialize};
+
+use super::properties::Properties;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct State {
+    /// The last good base, which the config file is made of.
+    pub base: Properties,
+    /// Where that was read. `None` until one has been.
+    pub base_path: Option<PathBuf>,
+    /// What we last laid over the base.
+    pub written: Settings,
+    /// The SHA-256 of the file that we last wrote.
+    pub written_hash: Option<String>,
+    /// What lay over the base when Kafka last started.
+    pub started: Settings,
+    /// Whether the config file has been replaced since Kafka last started.
+    pub replaced: bool,
+    /// Kafka's last start.
+    pub last_start: Option<Start>,
+    /// The last start after which Kafka served.
+    pub served: Option<Start>,
+    /// A base that passed the check, and with which Kafka did not come up.
+    pub failed_base: Option<FailedBase>,
+    /// The token of the last restart that we took on, and how far that got.
+    pub restart: Option<String>,
+    pub phase: RestartPhase,
+}
+
+/// What Kafka was started with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Start {
+    pub file: Properties,
+    /// The base of that file. For a file that was edited by hand, the file itself.
+    pub base: Properties,
+    /// False for a process that ran before the first agent did.
+    pub seen: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct FailedBase {
+    pub base: Properties,
+    /// What Kafka said, without secrets.
+    pub cause: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum RestartPhase {
+    #[default]
+    Done,
+    Stopping,
+    Starting,
+}

@@ -1,6 +1,7 @@
 //! Rollouts on real Kafka. `KAFCONF_TEST_KAFKA` and `KAFCONF_TEST_SHAPE` pick another release or shape.
 
 mod failures;
+mod lifecycle;
 mod live;
 mod restarts;
 

@@ -46,7 +46,7 @@ impl App {
             .nest("/msk", msk::router(self.engine.clone()))
             .merge(console::router())
             .layer((
-                middleware::from_fn_with_state(self.clone(), trace::observe),
+                middleware::from_fn_with_state(self.metrics.clone(), trace::observe),
                 middleware::map_request(body::pace),
                 DefaultBodyLimit::max(BODY_BYTES),
             ))

@@ -1,7 +1,7 @@
 //! Gives each request an id, a line in the log and a place in the metrics.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
@@ -9,7 +9,7 @@ use axum::http::{HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::Response;
 
-use crate::App;
+use crate::metrics::Metrics;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -29,7 +29,7 @@ pub(crate) fn request_id() -> Option<String> {
     CURRENT.try_with(String::clone).ok()
 }
 
-pub(crate) async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(crate) async fn observe(State(metrics): State<Arc<Metrics>>, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let given = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(|id| is_plain(id));
     let id = given.map_or_else(new_id, str::to_owned);
@@ -40,7 +40,7 @@ pub(crate) async fn observe(State(app): State<App>, request: Request, next: Next
     let mut response = CURRENT.scope(id.clone(), next.run(request)).await;
 
     let (status, elapsed) = (response.status().as_u16(), started.elapsed());
-    app.metrics.count(&method, route, status, elapsed);
+    metrics.count(&method, route, status, elapsed);
     // The query is left out: it is the caller's to fill, with anything.
     macro_rules! log {
         ($level:ident) => {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::error::{MskError, Reply};
 use super::request::{Call, merged, reply, reply_page, time};
-use super::{arn, versions};
+use super::{arn, version_name};
 
 pub async fn describe<const VERSION: u8>(call: Call) -> Reply {
     reply(json!({"clusterInfo": cluster_json(&call, &view(&call, call.path("arn")).await?, VERSION)}))
@@ -115,7 +115,7 @@ fn software_json(call: &Call, view: &ClusterView) -> Value {
     json!({
         "configurationArn": applied.map(|(applied, uid)| call.region.configuration(&applied.configuration, uid)),
         "configurationRevision": applied.map(|(applied, _)| applied.revision),
-        "kafkaVersion": versions::of(&view.status),
+        "kafkaVersion": version_name::of(&view.status),
     })
 }
 

@@ -10,6 +10,7 @@ mod request;
 mod signature;
 #[cfg(test)]
 mod tests;
+mod version_name;
 mod versions;
 
 use axum::Router;

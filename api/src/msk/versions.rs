@@ -1,13 +1,12 @@
-//! Kafka versions, in MSK's spelling.
+//! The calls that list Kafka versions.
 
 use kafconf_openapi::Role;
-use kafconf_planner::ClusterStatus;
-use kafconf_validator::{Mode, Release, msk};
+use kafconf_validator::msk;
 use serde_json::json;
 
-use super::clusters;
 use super::error::Reply;
 use super::request::{Call, reply};
+use super::{clusters, version_name};
 
 pub async fn list(call: Call) -> Reply {
     call.caller.require(Role::Viewer)?;
@@ -19,20 +18,9 @@ pub async fn list(call: Call) -> Reply {
 pub async fn compatible(call: Call) -> Reply {
     call.caller.require(Role::Viewer)?;
     let sources: Vec<_> = match call.query("clusterArn") {
-        Some(arn) => of(&clusters::view(&call, arn).await?.status).into_iter().collect(),
+        Some(arn) => version_name::of(&clusters::view(&call, arn).await?.status).into_iter().collect(),
         None => msk::versions().map(|(version, _)| version.to_owned()).collect(),
     };
     let entries: Vec<_> = sources.iter().map(|source| json!({"sourceVersion": source, "targetVersions": []})).collect();
     reply(json!({"compatibleKafkaVersions": entries}))
-}
-
-/// MSK's name for what a cluster runs, which tells its mode too.
-pub fn of(status: &ClusterStatus) -> Option<String> {
-    let release: Release = status.kafka_version.as_ref()?.parse().ok()?;
-    if status.mode != Some(Mode::Zookeeper) {
-        return Some(format!("{release}.x.kraft"));
-    }
-    let mut listed = msk::versions().map(|(version, _)| version);
-    let found = listed.find(|version| !version.ends_with(".kraft") && version.parse() == Ok(release));
-    Some(found.map_or(format!("{release}.x"), str::to_owned))
 }

@@ -1,4 +1,4 @@
-//! One connection to one listener: TLS, version negotiation, SASL, then a request at a time.
+//! One connection to one listener, with a request at a time.
 
 use std::io;
 
@@ -7,17 +7,16 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{ApiVersionsRequest, ApiVersionsResponse};
 use kafka_protocol::protocol::StrBytes;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 use crate::Error;
 use crate::address::Address;
-use crate::security::{Security, tls};
+use crate::security::tls;
 use crate::wire::{self, Request};
 
 /// The first version of ApiVersions that lists features. Every release since 2.4 speaks it.
 const API_VERSIONS: i16 = 3;
 
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 /// After any error, or a call that was cancelled, the connection must be dropped.
@@ -28,34 +27,12 @@ pub(crate) struct Connection {
     pub versions: ApiVersionsResponse,
     correlation_id: i32,
     /// What it most likely means if the peer hangs up now.
-    hint: &'static str,
+    pub hint: &'static str,
 }
 
 impl Connection {
-    pub async fn open(address: &Address, security: &Security) -> Result<Self, Error> {
-        let unreachable = |error: io::Error| Error::Unreachable { address: address.to_string(), cause: cause(&error) };
-        let tcp = TcpStream::connect((address.host.as_str(), address.port)).await.map_err(unreachable)?;
-        tcp.set_nodelay(true).map_err(unreachable)?;
-        let stream: Box<dyn Stream> = match &security.tls {
-            Some(config) => Box::new(tls::connect(config, address, tcp).await?),
-            None => Box::new(tcp),
-        };
-        let hint = match security.tls {
-            Some(_) => " at once. If it demands a client certificate, name one in `ssl.keystore.location`",
-            None => " at once. If the listener uses TLS, set `security.protocol` in the client properties",
-        };
-        let mut connection =
-            Self { stream, address: address.clone(), versions: Default::default(), correlation_id: 0, hint };
-        connection.negotiate().await?;
-        connection.hint = "";
-        match &security.sasl {
-            Some(sasl) => sasl.authenticate(&mut connection).await?,
-            None => {
-                connection.hint = ". If the listener uses SASL, set `security.protocol`, `sasl.mechanism` and \
-                                   `sasl.jaas.config` in the client properties";
-            }
-        }
-        Ok(connection)
+    pub fn new(stream: Box<dyn Stream>, address: Address, hint: &'static str) -> Self {
+        Self { stream, address, versions: Default::default(), correlation_id: 0, hint }
     }
 
     /// Asks afresh what the node offers; finalized features change while it runs.
@@ -127,16 +104,5 @@ impl Connection {
 
     fn unsupported<R: Request>(&self) -> Error {
         Error::Unsupported { address: self.address.to_string(), api: format!("{:?}", R::KEY) }
-    }
-}
-
-/// The usual failures to connect, without the operating system's number. Any other keeps its own words.
-fn cause(error: &io::Error) -> String {
-    use io::ErrorKind::{ConnectionRefused, ConnectionReset, HostUnreachable, NetworkUnreachable, TimedOut};
-    match error.kind() {
-        kind @ (ConnectionRefused | ConnectionReset | HostUnreachable | NetworkUnreachable | TimedOut) => {
-            kind.to_string()
-        }
-        _ => error.to_string().to_lowercase(),
     }
 }

@@ -2,8 +2,6 @@
 
 use kafka_protocol::ResponseError;
 
-use crate::address::Address;
-
 /// A failed call. No variant holds a credential.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -121,7 +119,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn incomplete(address: &Address) -> Self {
+    pub(crate) fn incomplete(address: &impl std::fmt::Display) -> Self {
         Self::Malformed { address: address.to_string(), cause: "it leaves out what was asked for".into() }
     }
 }

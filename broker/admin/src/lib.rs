@@ -7,6 +7,7 @@
 mod address;
 mod admin;
 mod alter;
+mod connect;
 mod connection;
 mod error;
 mod exposure;

@@ -1,5 +1,6 @@
 //! `kafconf check`: the linter. It needs no service, no Java and no network.
 
+mod args;
 mod parallel;
 mod report;
 mod rewrite;
@@ -7,55 +8,13 @@ mod rewrite;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use kafconf_validator::{self as validator, Finding, KafkaVersion, Options, Parsed, Platform, Scope, Severity};
+use kafconf_validator::{self as validator, Finding, Options, Parsed, Platform, Scope, Severity};
 
-use self::report::Format;
+pub use self::args::Args;
+use self::args::Format;
+use self::report::Checked;
 use crate::document;
 use crate::failure::{Exit, Failure, Outcome};
-
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The files, each checked by itself; - is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// Whose rules apply: msk, msk-express or kafka
-    #[arg(long, value_name = "P")]
-    platform: Option<Platform>,
-    /// The Kafka version to check for, such as 3.9.1 or 3.7.x.kraft
-    #[arg(long, value_name = "V", default_value_t)]
-    kafka_version: KafkaVersion,
-    /// What a file holds: shared (a whole cluster's settings) or node (one complete server.properties)
-    #[arg(long, value_name = "S")]
-    scope: Option<Scope>,
-    /// How many brokers the cluster has
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    brokers: Option<u32>,
-    /// Also report what this later version removes, refuses or gives a new default
-    #[arg(long, value_name = "V")]
-    upgrade_to: Option<KafkaVersion>,
-    /// Rewrite what has only one possible reading, then check
-    #[arg(long)]
-    fix: bool,
-    /// Exit with 1 on warnings too
-    #[arg(long)]
-    deny_warnings: bool,
-    /// Read the files as the nodes of one cluster, and compare them
-    #[arg(long)]
-    cluster: bool,
-    /// Print the findings for people, for programs, or for a code host
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-/// One file and what was found in it.
-struct Checked {
-    name: String,
-    bytes: Vec<u8>,
-    options: Options,
-    findings: Vec<Finding>,
-    /// What `--fix` put right.
-    fixed: Vec<Finding>,
-}
 
 /// What is to be said about some files.
 struct Verdict {

@@ -1,23 +1,21 @@
 //! What `check` found, in each format.
 
 use kafconf_openapi::phrases::count;
-use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, draw, export};
+use kafconf_validator::{Finding, KafkaVersion, Options, Platform, Scope, Severity, draw, export};
 use serde::Serialize;
 
-use super::{Args, Checked};
+use super::args::{Args, Format};
 use crate::document;
 use crate::output::{self, Tone};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    /// One object a line, a file each
-    Json,
-    /// One SARIF 2.1.0 log
-    Sarif,
-    /// Annotations for GitHub Actions
-    Github,
+/// One file and what was found in it.
+pub struct Checked {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    pub options: Options,
+    pub findings: Vec<Finding>,
+    /// What `--fix` put right.
+    pub fixed: Vec<Finding>,
 }
 
 /// A line of `--format json`.

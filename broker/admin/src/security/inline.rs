@@ -5,7 +5,8 @@ use std::io::Read;
 
 use kafconf_validator::Settings;
 
-use super::stores::{Store, StoreError, certificates_as_pem, key_as_pem};
+use super::contents::{Store, StoreError};
+use super::stores::{certificates_as_pem, key_as_pem};
 use super::{
     CALLBACK, CHAIN, JAAS, KEY, KEY_FILE, MECHANISM, NAME_CHECK, PROTOCOL, PropertiesError, Security, TRUST_FILE,
     TRUSTED, given, protocol,

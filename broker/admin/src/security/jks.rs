@@ -4,7 +4,7 @@ use aws_lc_rs::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY};
 use bytes::Buf;
 use rustls::pki_types::CertificateDer;
 
-use super::stores::{Store, StoreError};
+use super::contents::{Store, StoreError};
 
 pub(super) const MAGIC: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
 const DIGEST: usize = 20;

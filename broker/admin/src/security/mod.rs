@@ -3,6 +3,8 @@
 //! They come in two steps. [`inline_stores`] runs where the user's files are, and puts the stores into the text.
 //! [`Security::parse`] runs in the service, and opens no file that a caller names.
 
+mod contents;
+mod error;
 mod iam;
 mod inline;
 mod jaas;
@@ -19,11 +21,12 @@ use std::sync::Arc;
 use kafconf_planner::Access;
 use kafconf_validator::Settings;
 
+use self::contents::{Identity, Store, StoreError};
+pub use self::error::PropertiesError;
 use self::iam::Iam;
 pub use self::inline::inline_stores;
 use self::sasl::Login;
 pub(crate) use self::sasl::Sasl;
-use self::stores::{Store, StoreError};
 
 const PROTOCOL: &str = "security.protocol";
 const MECHANISM: &str = "sasl.mechanism";
@@ -41,20 +44,6 @@ const CHAIN: &str = "ssl.keystore.certificate.chain";
 pub struct Security {
     pub(crate) tls: Option<Arc<rustls::ClientConfig>>,
     pub(crate) sasl: Option<Sasl>,
-}
-
-/// A client property that cannot be used. The message never holds a secret.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("in the client properties, `{key}` {problem}")]
-pub struct PropertiesError {
-    pub key: &'static str,
-    problem: String,
-}
-
-impl PropertiesError {
-    fn at(key: &'static str, problem: impl Into<String>) -> Self {
-        Self { key, problem: problem.into() }
-    }
 }
 
 impl Security {
@@ -128,7 +117,7 @@ fn tls_config(settings: &Settings) -> Result<Arc<rustls::ClientConfig>, Properti
     let identity = match (pem(KEY)?, pem(CHAIN)?) {
         (None, None) => None,
         (Some(Store { identity: Some(key), .. }), Some(Store { certificates: chain, .. })) => {
-            Some(stores::Identity { chain, ..key })
+            Some(Identity { chain, ..key })
         }
         (Some(Store { identity: Some(_), .. }), None) => {
             return Err(PropertiesError::at(CHAIN, format!("is missing. Give the certificate that goes with `{KEY}`")));

@@ -6,30 +6,8 @@ use p12_keystore::{KeyStore, KeyStoreEntry};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use super::contents::{Identity, Store, StoreError};
 use super::jks;
-
-/// A client's certificate chain and its key.
-pub(super) struct Identity {
-    pub chain: Vec<CertificateDer<'static>>,
-    pub key: PrivateKeyDer<'static>,
-}
-
-/// What a store holds.
-#[derive(Default)]
-pub(super) struct Store {
-    pub certificates: Vec<CertificateDer<'static>>,
-    pub identity: Option<Identity>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum StoreError {
-    WrongPassword,
-    WrongKeyPassword,
-    /// A PEM key under a password.
-    EncryptedKey,
-    /// Damaged, or of a kind that we do not read.
-    Unreadable,
-}
 
 impl Store {
     /// `key_password` is given when the key is wanted too.

@@ -12,8 +12,8 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
-use super::PropertiesError;
-use super::stores::Identity;
+use super::contents::Identity;
+use super::error::PropertiesError;
 use crate::Error;
 use crate::address::Address;
 

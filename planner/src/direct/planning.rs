@@ -31,6 +31,7 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
         let terms = Terms { options, failed: &ledger.failed, pinned: &ledger.pinned, resumed: false, doubted: false };
         let script = script::write(&progress.goal, &model, observation, &terms);
         (plan.risks, plan.blockers) = judge(&script, &after, &model, observation);
+        plan.blockers.extend(blocker::of_references(&target.settings()));
         plan.notes = notes(&script, &model, observation);
         plan.unmanaged = unmanaged(&progress.goal, &model);
         (plan.changes, plan.steps, progress.pinned) = (script.changes, script.steps, script.pinned);

@@ -80,7 +80,7 @@ fn ordinary_tuning_raises_nothing_and_neither_does_going_back_to_the_default() {
         "log.message.timestamp.after.max.ms=86400000",
         "broker.session.timeout.ms=18000",
         "replica.lag.time.max.ms=10000",
-        "log.segment.bytes=134217728",
+        "log.segment.bytes=1048576",
         "compression.type=lz4",
     ] {
         let key = tuning.split('=').next().unwrap();
@@ -167,9 +167,11 @@ fn what_going_back_does_not_undo_is_a_risk_and_goes_last() {
 fn a_new_value_that_only_the_nodes_can_tell_is_the_harmful_one() {
     let observation = running("config.providers=file");
     let with = |key: &str| plan(&observation, &format!("{key}={REFERENCE}"));
-    let retention = with("log.retention.hours");
+    let retention = with("log.retention.ms");
     assert_eq!((retention.risk_codes(), retention.changes[0].irreversible), (vec![RetentionShortened], true));
     assert_eq!(hazards::retention_cuts(&retention.changes, &observation)[0].ms, Some(0));
+    assert_eq!(blockers(&retention), []);
+    assert_eq!(blockers(&with("log.retention.hours")), [BlockerCode::UnsupportedChange], "hours would be read as ms");
     assert_eq!(with("log.cleanup.policy").risk_codes(), [CleanupPolicyChanged]);
     assert_eq!(with("unclean.leader.election.enable").risk_codes(), [UncleanElection]);
     assert_eq!(with("min.insync.replicas").risk_codes(), [MinIsrLowered, NoIsrHeadroom]);
@@ -240,10 +242,11 @@ fn closing_what_has_no_acl_locks_us_out_only_if_we_are_known_to_have_no_other_wa
     ] {
         let observation =
             running(&format!("{AUTHORIZER}\nallow.everyone.if.no.acl.found=true\nsuper.users={super_users}"));
-        let plan = plan(&observation, "allow.everyone.if.no.acl.found=false");
+        let mut plan = plan(&observation, "allow.everyone.if.no.acl.found=false");
         assert_eq!((plan.risk_codes(), blockers(&plan)), (vec![AccessNarrowed], vec![]));
-        let lockouts = kafconf_planner::acl_lockouts(&plan.changes, &observation, acls);
-        assert_eq!(!lockouts.is_empty(), locks_out, "{super_users} with {acls:?}");
+        kafconf_planner::acl_lockouts(&mut plan, &observation, acls);
+        assert_eq!(blockers(&plan) == [BlockerCode::Lockout], locks_out, "{super_users} with {acls:?}");
+        assert_eq!(plan.notes.concat().contains("cannot tell whether it is in super.users"), super_users == HIDDEN);
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use kafconf_validator::{Release, catalog, value};
+use kafconf_validator::catalog::verdict::{self, Bound, When};
+use kafconf_validator::{Release, catalog, explain_key, value};
 
 use crate::support::repository;
 
@@ -14,7 +15,7 @@ pub struct Values {
     pub free_text_keys: usize,
 }
 
-/// Each shared key at its extremes, or at its other values.
+/// Each shared key at its extremes and at the bounds of its verdict, or at its other values.
 pub fn all() -> Values {
     let table = fs::read_to_string(repository(&format!("validator/catalog/kafka-{}.tsv", Release::BUNDLED))).unwrap();
     let mut all = Values { settings: Vec::new(), keys: 0, free_text_keys: 0 };
@@ -28,13 +29,29 @@ pub fn all() -> Values {
             all.free_text_keys += 1;
             continue;
         }
+        values.extend(furthest_unnamed(key));
         let canonical = |text: &str| value::canonical(Release::BUNDLED, key, text);
         values.retain(|value| canonical(value) != canonical(default));
+        values.sort();
         values.dedup();
         all.keys += 1;
         all.settings.extend(values.iter().map(|value| format!("{key}={value}")));
     }
     all
+}
+
+/// The bounds of a key's verdict are the furthest values that raise nothing, so they show whether it is too lenient.
+fn furthest_unnamed(key: &str) -> Vec<String> {
+    // The bounds are in the unit of the main key.
+    let Some(verdict) = verdict::of(key).filter(|_| value::main_key(key) == key) else { return Vec::new() };
+    let default = |key| explain_key(Release::BUNDLED, key)?.default?.parse::<f64>().ok();
+    let bounds = verdict.consequences.iter().filter_map(|consequence| match consequence.when {
+        When::Below(Bound::Number(bound)) | When::Above(Bound::Number(bound)) => Some(bound),
+        When::Below(Bound::Key { key, factor }) => Some((default(key)? * factor).ceil()),
+        When::Above(Bound::Key { key, factor }) => Some((default(key)? * factor).floor()),
+        _ => None,
+    });
+    bounds.map(|bound| bound.to_string()).collect()
 }
 
 fn of_kind(kind: &str, accepts: &str) -> Vec<String> {

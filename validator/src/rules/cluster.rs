@@ -64,6 +64,7 @@ const SHARED_WITH_CONTROLLERS: &[&str] = &[
     "delete.topic.enable",
     "min.insync.replicas",
     "num.partitions",
+    "remote.log.storage.system.enable",
     "unclean.leader.election.enable",
 ];
 

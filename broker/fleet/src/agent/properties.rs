@@ -137,6 +137,10 @@ impl Properties {
 
 /// Secrets stay on the host. So do the values of keys that Kafka does not define, which may be a plugin's secrets.
 fn is_withheld(key: &str) -> bool {
+    // Kafka hides these two, and a plan needs them to tell whether kafconf keeps its way in.
+    if matches!(key, "allow.everyone.if.no.acl.found" | "super.users") {
+        return false;
+    }
     catalog::is_secret(key) || catalog::releases().rev().all(|release| catalog::key(release, key).is_none())
 }
 
@@ -176,6 +180,11 @@ mod tests {
         assert_eq!(format!("{shown:?}"), r#"[("num.io.threads", "4")]"#);
         assert_eq!(base.shared().len(), 4);
         assert_eq!(base.redact("bad hunter2, t0ken, s3cret, 4"), "bad [hidden], [hidden], [hidden], 4");
+    }
+
+    #[test]
+    fn the_super_users_are_no_secret() {
+        assert_eq!(Properties::new("super.users=User:admin".into()).shared()["super.users"], "User:admin");
     }
 
     #[test]

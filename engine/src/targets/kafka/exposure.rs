@@ -44,7 +44,7 @@ async fn add_audience(admin: &Admin, observation: &Observation, plan: &mut Plan)
     if questions.acls {
         audience.acls = or_note(admin.acls().await, "the ACLs could not be listed", plan);
         // An ACL that cannot be seen is no way in.
-        plan.blockers.extend(acl_lockouts(&plan.changes, observation, audience.acls.as_deref().unwrap_or_default()));
+        acl_lockouts(plan, observation, audience.acls.as_deref().unwrap_or_default());
     }
     if !questions.record_sizes.is_empty() {
         let sizes = admin.record_bytes(observation, &questions.record_sizes).await;

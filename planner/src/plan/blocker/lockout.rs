@@ -3,10 +3,10 @@
 use kafconf_validator::catalog::verdict::is_unknown;
 use kafconf_validator::{HIDDEN, Settings};
 
-use crate::plan::risk::foresight::running_values;
+use crate::plan::risk::foresight::{Foresight, running_values};
 use crate::plan::risk::{Acl, AclOperation, AclResource, listeners};
 use crate::settings::keys::number;
-use crate::{Access, Blocker, BlockerCode, Change, Observation};
+use crate::{Access, Blocker, BlockerCode, Change, Observation, Plan};
 
 const AUTHORIZER: &str = "authorizer.class.name";
 const OPEN_WITHOUT_ACL: &str = "allow.everyone.if.no.acl.found";
@@ -21,20 +21,41 @@ pub fn of_lockouts(changes: &[Change], after: &Settings, observation: &Observati
     changed.filter_map(|change| Some(lockout(change, way_in.closed_by(change)?))).collect()
 }
 
-/// The lockouts that depend on which ACLs there are. Kafka lists those only when asked, so `of_lockouts` cannot tell.
-pub fn acl_lockouts(changes: &[Change], observation: &Observation, acls: &[Acl]) -> Vec<Blocker> {
-    let mut after = running_values(observation);
-    after.extend(changes.iter().filter_map(|change| Some((change.key.clone(), change.to.clone()?))));
-    let way_in = WayIn::new(changes, &after, observation);
-    let Some(principal) = way_in.principal_left_to_acls().filter(|principal| !may_alter(principal, acls)) else {
-        return Vec::new();
+/// Adds the lockout that depends on which ACLs there are, or a note that nobody can tell. Kafka lists ACLs only when
+/// asked, so `of_lockouts` does not know them.
+pub fn acl_lockouts(plan: &mut Plan, observation: &Observation, acls: &[Acl]) {
+    let narrows = |change: &&Change| {
+        change.from != change.to && [AUTHORIZER, OPEN_WITHOUT_ACL, SUPER_USERS].contains(&change.key.as_str())
     };
-    let cause = format!(
-        "no ACL gives {principal} Alter and AlterConfigs on the cluster. Add those, or list it in {SUPER_USERS}"
-    );
-    let closes =
-        |change: &&Change| change.from != change.to && [OPEN_WITHOUT_ACL, SUPER_USERS].contains(&change.key.as_str());
-    changes.iter().find(closes).map(|change| lockout(change, cause)).into_iter().collect()
+    let Some(change) = plan.changes.iter().find(narrows) else { return };
+    let foresight = Foresight::after(&plan.changes, observation);
+    let way_in = WayIn::new(&plan.changes, foresight.values_after(), observation);
+    if may_alter(way_in.principal().as_deref(), acls) || plan.blockers.iter().any(|it| it.code == BlockerCode::Lockout)
+    {
+        return;
+    }
+    match way_in.without_acls() {
+        WithoutAcls::LetIn => {}
+        WithoutAcls::ShutOut(principal) => {
+            let cause = format!(
+                "no ACL gives {principal} Alter and AlterConfigs on the cluster. Add those, or list it in {SUPER_USERS}"
+            );
+            plan.blockers.push(lockout(change, cause));
+        }
+        WithoutAcls::Unknown => plan.notes.push(format!(
+            "kafconf cannot tell whether it is in {SUPER_USERS}, and finds no ACL that gives it Alter and AlterConfigs on \
+             the cluster. Make sure of one or the other, or the change to {} shuts it out",
+            change.key
+        )),
+    }
+}
+
+/// What becomes of kafconf if no ACL names it.
+enum WithoutAcls {
+    LetIn,
+    /// With its principal.
+    ShutOut(String),
+    Unknown,
 }
 
 fn lockout(change: &Change, cause: String) -> Blocker {
@@ -120,27 +141,35 @@ impl<'a> WayIn<'a> {
             }
             // Without an authorizer there are no ACLs to read, and under KRaft none to make beforehand.
             AUTHORIZER if change.from.as_deref().is_none_or(str::is_empty) => {
-                let principal = self.principal_left_to_acls()?;
+                let WithoutAcls::ShutOut(principal) = self.without_acls() else { return None };
                 Some(format!("it would depend on ACLs that it cannot check. Keep {principal} in {SUPER_USERS}"))
             }
             _ => None,
         }
     }
 
-    /// kafconf's principal, if it is certain that only ACLs could let it in afterwards.
-    fn principal_left_to_acls(&self) -> Option<String> {
-        let principal = match &self.access.user {
-            Some(user) => format!("User:{user}"),
-            None if self.access.sasl_mechanism.is_none() && !self.access.client_certificate => {
-                "User:ANONYMOUS".to_owned()
-            }
-            // The broker makes the name from a certificate or a token.
-            None => return None,
+    /// `None` where the broker makes the name from a certificate or a token.
+    fn principal(&self) -> Option<String> {
+        let is_anonymous = self.access.sasl_mechanism.is_none() && !self.access.client_certificate;
+        let name = self.access.user.as_deref().or(is_anonymous.then_some("ANONYMOUS"))?;
+        Some(format!("User:{name}"))
+    }
+
+    fn without_acls(&self) -> WithoutAcls {
+        let is_open = self.authorizer_setting(OPEN_WITHOUT_ACL).map(|value| value.eq_ignore_ascii_case("true"));
+        if self.after.get(AUTHORIZER).is_none_or(String::is_empty) || is_open == Some(true) {
+            return WithoutAcls::LetIn;
+        }
+        let Some((principal, super_users)) = self.principal().zip(self.authorizer_setting(SUPER_USERS)) else {
+            return WithoutAcls::Unknown;
         };
-        let authorizes = self.after.get(AUTHORIZER).is_some_and(|class| !class.is_empty());
-        let is_open = self.authorizer_setting(OPEN_WITHOUT_ACL)?.eq_ignore_ascii_case("true");
-        let is_super = self.authorizer_setting(SUPER_USERS)?.split(';').any(|user| user.trim() == principal);
-        (authorizes && !is_open && !is_super).then_some(principal)
+        if super_users.split(';').any(|user| user.trim() == principal) {
+            WithoutAcls::LetIn
+        } else if is_open.is_none() {
+            WithoutAcls::Unknown
+        } else {
+            WithoutAcls::ShutOut(principal)
+        }
     }
 
     /// What a key of the authorizer will be: empty if it is not set, `None` if nobody tells. Kafka names these keys
@@ -163,10 +192,10 @@ impl<'a> WayIn<'a> {
     }
 }
 
-fn may_alter(principal: &str, acls: &[Acl]) -> bool {
+fn may_alter(principal: Option<&str>, acls: &[Acl]) -> bool {
     [AclOperation::Alter, AclOperation::AlterConfigs].into_iter().all(|operation| {
         acls.iter().any(|acl| {
-            let is_ours = acl.principal == principal || acl.principal == "User:*";
+            let is_ours = Some(acl.principal.as_str()) == principal || acl.principal == "User:*";
             let grants = acl.allows && [operation, AclOperation::All].contains(&acl.operation);
             is_ours && grants && acl.covers(AclResource::Cluster, "kafka-cluster")
         })

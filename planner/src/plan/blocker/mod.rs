@@ -2,10 +2,12 @@
 
 mod code;
 mod lockout;
+mod references;
 mod tiering;
 mod view;
 
 pub use self::code::*;
 pub use self::lockout::*;
+pub use self::references::*;
 pub use self::tiering::*;
 pub use self::view::*;

@@ -32,6 +32,10 @@ impl<'a> Foresight<'a> {
         Self { observation: Some(observation), before, after }
     }
 
+    pub fn values_after(&self) -> &Settings {
+        &self.after
+    }
+
     pub fn topics(&self) -> &'a [Topic] {
         self.observation.map_or(&[], |observation| &observation.topics)
     }

@@ -102,7 +102,8 @@ impl Push {
         if !turn.has_passed(since, SETTLE) {
             return Some(Answer::wait(reason, Vec::new()));
         }
-        if cluster.attached.as_ref() == Some(revision) {
+        // After a failed attempt it may have been attached all along.
+        if cluster.attached.as_ref() == Some(revision) && cluster.attached != self.expected {
             let reason = format!("MSK reports {revision} as attached, but lists no operation that says how it went");
             return Some(Answer::NeedsOperator(format!("{reason}; look at the cluster in AWS, then resume or abort")));
         }

@@ -255,6 +255,12 @@ fn a_share_of_the_seeds_keeps_every_invariant() {
     }
 }
 
+/// A retry of a failed update is withdrawn, while MSK lists the failed revision as attached.
+#[test]
+fn a_seed_that_once_failed_keeps_every_invariant() {
+    assert_eq!(story(2215), RolloutState::RolledBack);
+}
+
 #[test]
 #[ignore = "long: 10,000 seeds"]
 fn ten_thousand_seeds_keep_every_invariant() {

@@ -103,6 +103,16 @@ impl Flow {
         self.is_regular(&all, intervals)
     }
 
+    /// Whether most of its partitions did not move regularly by themselves. A producer that sticks to one partition at a
+    /// time is like that, and can pass the canary by for a while by chance.
+    pub fn hops_between_partitions(&self, intervals: &[Duration]) -> bool {
+        let regular = self
+            .streams
+            .values()
+            .filter(|stream| self.is_regular(&Share { usual: stream.growth.clone(), ..Share::default() }, intervals));
+        regular.count() * 2 <= self.streams.len()
+    }
+
     /// Judges it afresh from the next look on.
     pub fn restart(&mut self) {
         self.window_since = None;
@@ -137,10 +147,8 @@ impl Flow {
             let compares = self.is_regular(&on_canary, intervals) && self.is_regular(&elsewhere, intervals);
             let longest_pause = if compares { &on_canary } else { &all }.longest_pause(intervals);
             let lasted = between(since, now);
-            if self.is_regular(&all, intervals) && lasted < longest_pause.saturating_mul(3).max(SHORTEST_WINDOW) {
-                return;
-            }
-            if lasted < SHORTEST_WINDOW {
+            let awaits_advance = self.is_regular(&all, intervals) && lasted < longest_pause.saturating_mul(3);
+            if lasted < SHORTEST_WINDOW || awaits_advance {
                 return;
             }
             let window = Window { lasted, intervals };

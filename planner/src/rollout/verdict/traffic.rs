@@ -19,8 +19,9 @@ const IDLE_BASELINE: Duration = Duration::from_secs(3);
 const WRITES_BASELINE: Duration = Duration::from_secs(6);
 const COMMITS_BASELINE: Duration = Duration::from_secs(13);
 const MOST_GROUP_FLOWS: usize = 200;
-/// A dead consumer holds its partitions for a session of 45 s, and a rebalance follows.
-const LONGEST_REBALANCE: Duration = Duration::from_secs(60);
+/// A dead consumer holds its partitions for a session of 45 s, and a rebalance follows. A producer that hops between
+/// partitions has come back to the canary by then too.
+const LONGEST_INNOCENT_STOP: Duration = Duration::from_secs(60);
 /// This many flows do not all end together by chance, just where the canary is.
 const NO_COINCIDENCE: usize = 3;
 
@@ -115,8 +116,8 @@ impl Traffic {
     fn assess_flow(&self, flow: &Flow, offsets: &Offsets, limits_clients: bool) -> Assessment {
         let name = name(flow);
         let stopped_for = flow.since.map(|since| between(since, offsets.at)).unwrap_or_default();
-        let may_be_rebalance = flow.group.is_some() && !limits_clients && stopped_for < LONGEST_REBALANCE;
-        let harm = if flow.windows >= 2 && !may_be_rebalance { Outcome::LastingHarm } else { Outcome::Harmed };
+        let has_lasted = flow.windows >= 2 && stopped_for >= self.benefit_of_doubt(flow, limits_clients);
+        let harm = if has_lasted { Outcome::LastingHarm } else { Outcome::Harmed };
         let others_go_on = self.any_goes_on();
         let (outcome, node, detail) = match flow.state {
             FlowState::Flowing { .. } | FlowState::Ended => (Outcome::Well, None, String::new()),
@@ -142,6 +143,16 @@ impl Traffic {
             FlowState::Stopped(_) => (Outcome::Well, None, String::new()),
         };
         Assessment { cause: Cause::Signal(node), ..Assessment::new(Subject::of(SignalKind::Traffic), outcome, detail) }
+    }
+
+    /// How long a flow may pass the canary by for reasons of its own.
+    fn benefit_of_doubt(&self, flow: &Flow, limits_clients: bool) -> Duration {
+        let hops = flow.hops_between_partitions(&self.intervals);
+        match limits_clients {
+            true if hops => LONGEST_INNOCENT_STOP / 2,
+            false if hops || flow.group.is_some() => LONGEST_INNOCENT_STOP,
+            _ => Duration::ZERO,
+        }
     }
 
     fn any_goes_on(&self) -> bool {

@@ -1,8 +1,7 @@
 //! The signals on a cluster with TLS, SASL and ACLs, and no agents.
 
-use super::{TOPIC, ends, rollout, signal, start};
+use super::{TOPIC, ends, signal, start};
 use crate::secured::{Listener, PASSWORD, Secured, sasl};
-use crate::support::wait_until;
 
 #[test]
 fn a_secured_cluster_is_probed_and_a_foreign_key_store_is_undone() {
@@ -19,15 +18,14 @@ fn a_secured_cluster_is_probed_and_a_foreign_key_store_is_undone() {
 fn the_probe_waits_for_its_rights(cluster: &Secured) {
     let service = &cluster.service;
     let id = start(service, "c", "compression.type=lz4");
-    wait_until("the probe names the ACLs to grant", || {
-        rollout(service, &id)["signals"].to_string().contains("with the prefix `__kafconf_probe`")
-    });
-    let waiting = rollout(service, &id);
-    assert_eq!((&waiting["state"], &signal(&waiting, "probe")["state"]), (&"running".into(), &"unknown".into()));
+    let paused = ends(service, &id, "paused", &["probe", "with the prefix `__kafconf_probe`"]);
+    assert_eq!(signal(&paused, "probe")["state"], "unknown");
+    assert_eq!(cluster.kafka.value(1, "compression.type").as_deref(), Some("producer"));
 
     for (operation, kind) in [("CREATE", "TOPIC"), ("WRITE", "TOPIC"), ("READ", "TOPIC"), ("READ", "GROUP")] {
         cluster.kafka.acl("User:least", true, operation, kind, "__kafconf_probe*");
     }
+    service.run(&["rollout", "resume", &id]).ok();
     let done = ends(service, &id, "succeeded", &[]);
     assert_eq!((&done["options"]["bake_seconds"], &signal(&done, "probe")["state"]), (&3.into(), &"well".into()));
     service.run(&["rollout", "show", &id]).ok().says("joined a group and committed");

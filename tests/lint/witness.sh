@@ -6,4 +6,4 @@ cd "$(dirname "$0")/../.."
 classes=$(mktemp -d)
 trap 'rm -rf "$classes"' EXIT
 javac -proc:none -Xlint:all,-path,-classfile -Werror -cp "$(validator/tools/kafka-libs 4.2.2)/*" -d "$classes" \
-  tests/e2e/support/Witness.java tests/e2e/sweep/Application.java tests/e2e/foresight/ShareReader.java
+  tests/e2e/support/*.java tests/e2e/sweep/Application.java tests/e2e/foresight/ShareReader.java

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{TOPIC, column, ends, outcome, plan, shown, signal, start};
-use crate::support::{Application, Fleet, Level, Pace, Signal, Spec, free_ports, wait_until};
+use crate::support::{Fleet, Level, Pace, Signal, Spec, Workload, free_ports, wait_until};
 
 const BY_ADDRESS: &str = "max.connections.per.ip.overrides";
 
@@ -19,8 +19,8 @@ fn switch_probe(fleet: &Fleet, switch: &str) {
     fleet.run(&["cluster", "set", fleet.cluster, "--probe", switch]).ok();
 }
 
-fn application(fleet: &Fleet) -> Application {
-    Application::start(&fleet.bootstrap(), TOPIC, Pace::Steady, &[])
+fn application(fleet: &Fleet) -> Workload {
+    Workload::start(&fleet.bootstrap(), TOPIC, Pace::Steady, &[])
 }
 
 /// `key=value` is rolled back for a reason with these words, and every broker runs what it ran before.
@@ -96,9 +96,9 @@ fn closing_a_cluster_without_acls_is_undone_although_kafconf_itself_gets_in() {
         "sasl.mechanism=PLAIN",
         r#"sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="shop" password="pw";"#,
     ];
-    let _running = Application::start(&bootstrap, TOPIC, Pace::Steady, &sign_in);
+    let _running = Workload::start(&bootstrap, TOPIC, Pace::Steady, &sign_in);
     is_undone(&fleet, "allow.everyone.if.no.acl.found=false", &["traffic"]);
-    Application::start(&bootstrap, TOPIC, Pace::Steady, &sign_in);
+    Workload::start(&bootstrap, TOPIC, Pace::Steady, &sign_in);
 }
 
 /// Makes kafconf a super user, and gives the user `shop` a listener, whose address it returns.

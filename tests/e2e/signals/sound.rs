@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use super::{TOPIC, is_running, outcome, rollout, shown, start};
-use crate::support::{Application, Fleet, Pace, Spec, wait_until};
+use crate::support::{Fleet, Pace, Spec, Workload, wait_until};
 
 #[derive(Clone, Copy, Debug)]
 enum Scene {
@@ -52,7 +52,7 @@ fn roll_out(fleet: &Fleet, scene: Scene, text: &str, number: usize) -> String {
         Scene::Ending | Scene::LeaderMoves => Some(Pace::Steady),
         Scene::Rebalances => Some(Pace::Rebalancing),
     };
-    let mut application = pace.map(|pace| Application::start(&fleet.bootstrap(), TOPIC, pace, &[]));
+    let mut application = pace.map(|pace| Workload::start(&fleet.bootstrap(), TOPIC, pace, &[]));
     let id = start(fleet, fleet.cluster, text);
     match scene {
         Scene::Ending => {

@@ -3,7 +3,6 @@
 //! A [`Sandbox`] is a home for the binary; a [`Service`] is `kafconf serve` or `up` in one; a [`Fleet`] adds real Kafka
 //! nodes; and a [`Witness`] is Kafka's own client.
 
-mod application;
 mod certificates;
 mod fleet;
 mod http;
@@ -13,6 +12,7 @@ mod sandbox;
 mod service;
 mod tools;
 mod witness;
+mod workload;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -25,7 +25,6 @@ pub use kafconf_fleet::Shape;
 pub use rustix::process::Signal;
 use tokio::runtime::Runtime;
 
-pub use self::application::{Application, Pace};
 pub use self::fleet::{Fleet, Spec};
 pub use self::http::{Reply, Request};
 pub use self::process::{Output, Process};
@@ -33,6 +32,7 @@ pub use self::sandbox::Sandbox;
 pub use self::service::Service;
 pub use self::tools::{installed, repository};
 pub use self::witness::{Level, Partition, Setting, Witness, Writes};
+pub use self::workload::{Pace, Workload};
 
 /// Generous, since the machine may be busy. It only ever runs out when a test fails.
 pub const PATIENCE: Duration = Duration::from_secs(180);

@@ -16,11 +16,11 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
 /**
- * An ordinary application for the tests, with the clients' default settings; application.rs is the other side. Its
+ * An ordinary application for the tests, with the clients' default settings; workload.rs is the other side. Its
  * arguments are a topic, a group, a pace, and client properties as KEY=VALUE. It prints "works" once it has written to
  * every partition and committed past that, and it ends after half an hour at most.
  */
-public final class Application {
+public final class Workload {
     private static final Duration LIFE = Duration.ofMinutes(30);
     private static final Duration BEAT = Duration.ofMillis(200);
     private static final String VALUE = "x".repeat(4096);
@@ -31,14 +31,14 @@ public final class Application {
     private final Map<Integer, Long> firstWritten = new ConcurrentHashMap<>();
     private final Set<Integer> committed = ConcurrentHashMap.newKeySet();
 
-    private Application(String topic, String group) {
+    private Workload(String topic, String group) {
         this.topic = topic;
         this.group = group;
     }
 
     /** Runs until it is killed. */
     public static void main(String[] args) {
-        Application application = new Application(args[0], args[1]);
+        Workload application = new Workload(args[0], args[1]);
         for (String arg : List.of(args).subList(3, args.length)) {
             String[] pair = arg.split("=", 2);
             application.properties.put(pair[0], pair[1]);

@@ -1,4 +1,4 @@
-//! An ordinary application on Kafka's own client. `Application.java` is the other side.
+//! An ordinary application on Kafka's own client. `Workload.java` is the other side.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -6,7 +6,7 @@ use super::Process;
 use super::java::java_client;
 
 /// It writes records of 4 KiB to every partition of a topic, reads them in a group, and commits, until it is dropped.
-pub struct Application(Process);
+pub struct Workload(Process);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pace {
@@ -17,14 +17,14 @@ pub enum Pace {
     Rebalancing,
 }
 
-impl Application {
+impl Workload {
     /// Returns once it has written to every partition, and has committed past that in each.
     #[track_caller]
     pub fn start(bootstrap: &str, topic: &str, pace: Pace, properties: &[&str]) -> Self {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         // A group of its own, so that it need not wait for the session of one that was killed.
         let group = format!("application-{}", STARTED.fetch_add(1, Ordering::Relaxed));
-        let mut command = java_client("Application", include_str!("Application.java"));
+        let mut command = java_client("Workload", include_str!("Workload.java"));
         command.args([topic, &group, &format!("{pace:?}"), &format!("bootstrap.servers={bootstrap}")]).args(properties);
         let mut application = Self(Process::spawn(&mut command));
         application.0.wait_for_text("works");

@@ -151,6 +151,19 @@ fn a_monitor_without_data_pauses_and_can_be_done_without() {
 }
 
 #[test]
+fn a_monitor_that_is_removed_in_a_pause_is_neither_asked_nor_shown() {
+    let mut cluster = Cluster::of_three();
+    cluster.clients.monitor_silent = Some(8_000..i64::MAX);
+    let mut service = Service::new(cluster);
+    service.start(LIVE);
+    assert_ends(&mut service, RolloutState::Paused, "monitor `errors` is unknown");
+    service.cluster.clients.monitor_silent = None;
+    service.command(Command::Resume(Vec::new()));
+    assert_eq!(service.run(), RolloutState::Succeeded);
+    assert!(service.rollout().signals.iter().all(|shown| shown.state == SignalState::Well));
+}
+
+#[test]
 fn a_signal_that_is_bad_beforehand_needs_consent_unless_it_is_advisory() {
     let mut cluster = Cluster::of_three();
     cluster.clients.monitor_bad = Some(0..i64::MAX);

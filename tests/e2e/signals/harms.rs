@@ -35,7 +35,8 @@ fn is_undone(fleet: &Fleet, setting: &str, words: &[&str]) {
 
 #[test]
 fn live_changes_that_refuse_clients_are_undone() {
-    let fleet = fleet(6, Vec::new());
+    // Harm need not last longer than this.
+    let fleet = fleet(6, vec!["--fail-after", "6s"]);
     let running = application(&fleet);
     assert_eq!(signal(&plan(&fleet, fleet.cluster, "message.max.bytes=2048"), "probe")["watches"], false);
     is_undone(&fleet, "message.max.bytes=2048", &["traffic"]);
@@ -55,6 +56,7 @@ fn a_lockout_by_another_hand_shows_and_may_be_cured(fleet: &Fleet) {
     wait_until("node 2 is not ready", || readiness()[1] == false);
     fleet.run(&["cluster", "show", fleet.cluster]).ok().says("a fresh connection fails");
 
+    fleet.run(&["cluster", "set", fleet.cluster, "--bake", "1s"]).ok();
     let cure = format!("{BY_ADDRESS}=127.0.0.1:1000");
     let risks = plan(fleet, fleet.cluster, &cure)["risks"].take();
     assert!(column(&risks, "code").as_array().unwrap().contains(&json!("already-unhealthy")), "{risks}");

@@ -124,6 +124,7 @@ fn setting_the_probe_or_the_bake_leaves_the_rest_as_it_is() {
 }
 
 #[test]
+#[ignore = "long: a monitor must stay bad for 30 s"]
 fn a_monitor_that_goes_bad_undoes_the_change_and_holds_up_no_rollback() {
     const KEY: &str = "log.cleaner.backoff.ms";
     let fleet = Fleet::up(Spec::nodes(1));

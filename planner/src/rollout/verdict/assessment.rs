@@ -156,3 +156,12 @@ pub(super) fn show(assessments: &[Assessment], rollout: &mut Rollout, now: Times
     }
     rollout.signals.sort_by(|a, b| (a.signal, &a.name).cmp(&(b.signal, &b.name)));
 }
+
+/// A probe that has been switched off, or a monitor that has been removed, must not stay on show as it last was.
+pub(super) fn hide_withdrawn(assessments: &[Assessment], rollout: &mut Rollout) {
+    rollout.signals.retain(|shown| {
+        let is_optional = matches!(shown.signal, SignalKind::Probe | SignalKind::Monitor);
+        !is_optional
+            || assessments.iter().any(|one| one.subject.signal == shown.signal && one.subject.name == shown.name)
+    });
+}

@@ -112,6 +112,9 @@ impl Verdict {
 
         let look = Look { observation, readings: evidence.readings, changed: &changed, checkpoint };
         let mut assessments = self.assess_attempts(turn, &look);
+        if checkpoint >= Checkpoint::Clients && !turn.rollout.reverting {
+            assessment::hide_withdrawn(&assessments, turn.rollout);
+        }
         if self.lacks_baseline(turn.rollout) {
             return self.take_baseline(turn, &look, assessments);
         }

@@ -85,11 +85,14 @@ pub(crate) fn problem(error: Error) -> Problem {
         Error::Registry(RegistryError::Unavailable(_)) => {
             hidden(503, "database-unavailable", "the service cannot reach its database; try again shortly")
         }
+        Error::Registry(RegistryError::CannotLead(_)) => {
+            hidden(503, "cannot-lead", "this replica could not run rollouts; its log has the cause")
+        }
         Error::Registry(RegistryError::NewerSchema { .. }) => new(503, "newer-schema"),
         Error::Registry(RegistryError::Full(_)) => hidden(507, "disk-full", &detail),
         Error::Internal(_)
         | Error::Registry(
-            RegistryError::InUse(_) | RegistryError::BadUrl | RegistryError::Damaged(_) | RegistryError::Other(_),
+            RegistryError::InUse(_) | RegistryError::BadUrl | RegistryError::OldPostgres(_) | RegistryError::Damaged(_) | RegistryError::Other(_),
         ) => hidden(500, "internal", "the service failed; its log has the cause under this `request_id`"),
     }
 }

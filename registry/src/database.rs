@@ -20,6 +20,9 @@ static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 /// The advisory lock that PostgreSQL writers take in turn.
 const WRITE_LOCK: i64 = 0x6b61_6663_6f6e_6601;
 
+/// The first to have `idle_session_timeout`.
+const OLDEST_POSTGRES: u32 = 14;
+
 /// Where the registry lives.
 #[derive(Clone)]
 pub enum Location {
@@ -102,6 +105,9 @@ impl Database {
         // Unlike a pool, a single connection says at once why it cannot be made.
         let connecting = tokio::time::timeout(Duration::from_secs(15), options.connect()).await;
         let mut first = connecting.map_err(|_| Error::Unavailable("no reply in 15 seconds".to_owned()))??;
+        if let Some(major @ ..OLDEST_POSTGRES) = first.server_version_num().map(|number| number / 10_000) {
+            return Err(Error::OldPostgres(major));
+        }
         migrated(POSTGRES_MIGRATIONS.run_direct(None, &mut first, false).await)?;
         first.close().await?;
 

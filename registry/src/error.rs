@@ -14,6 +14,16 @@ pub enum Error {
          or restore a backup made by this one into a new database"
     )]
     NewerSchema { found: i64, known: i64 },
+    #[error(
+        "this is PostgreSQL {0}, and kafconf needs 14 or later to take the lead from a replica that freezes; upgrade \
+         the server, or use SQLite"
+    )]
+    OldPostgres(u32),
+    #[error(
+        "this replica cannot ask for the lock under which rollouts run ({0}); connect to PostgreSQL's primary, with no \
+         pooler between, as a role that may take advisory locks"
+    )]
+    CannotLead(String),
     #[error("another kafconf is using {0}; stop it, or give this one its own --data-dir")]
     InUse(String),
     #[error("the database URL must be postgres://USER@HOST/DATABASE or sqlite://PATH")]

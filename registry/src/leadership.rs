@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::Registry;
 use crate::database::Database;
+use crate::{Error, Registry};
 
 const WORKER_LOCK: i64 = 0x6b61_6663_6f6e_6602;
 const RENEW_EVERY: Duration = Duration::from_secs(1);
@@ -44,14 +45,19 @@ impl Registry {
     pub async fn lead(&self) -> Leadership {
         let Database::Postgres(pool) = &self.0.database else { return Leadership { lease: None } };
         loop {
-            match campaign(pool).await {
+            match campaign(pool, &self.0.failure_to_lead).await {
                 Ok((connection, asked)) => {
                     let (lease, receiver) = watch::channel(asked + LEASE);
                     tokio::spawn(renew(connection, lease));
                     tracing::info!("this replica runs the rollouts now");
                     return Leadership { lease: Some(receiver) };
                 }
-                Err(error) => tracing::debug!(%error, "cannot ask for the worker's lock"),
+                Err(error) => {
+                    let cause = Some(error.to_string());
+                    if std::mem::replace(&mut *self.0.failure_to_lead.lock(), cause.clone()) != cause {
+                        tracing::error!("{}", Error::CannotLead(error.to_string()));
+                    }
+                }
             }
             sleep(RENEW_EVERY).await;
         }
@@ -59,13 +65,16 @@ impl Registry {
 }
 
 /// Returns the connection that holds the lock, and when it asked for it.
-async fn campaign(pool: &PgPool) -> Result<(PgConnection, Instant), Box<dyn std::error::Error + Send + Sync>> {
+async fn campaign(pool: &PgPool, failure: &Mutex<Option<String>>) -> Result<(PgConnection, Instant), Box<dyn std::error::Error + Send + Sync>> {
     let options = (*pool.connect_options()).clone().options([("idle_session_timeout", EVICT_AFTER)]);
     let mut connection = timeout(LEASE, options.connect()).await??;
     loop {
         let asked = Instant::now();
         let attempt = sqlx::query_scalar("SELECT pg_try_advisory_lock($1)").bind(WORKER_LOCK);
-        if timeout(LEASE, attempt.fetch_one(&mut connection)).await?? {
+        let is_ours: bool = timeout(LEASE, attempt.fetch_one(&mut connection)).await??;
+        // That another replica holds the lock is no failure.
+        *failure.lock() = None;
+        if is_ours {
             return Ok((connection, asked));
         }
         sleep(RENEW_EVERY).await;

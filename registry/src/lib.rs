@@ -55,6 +55,8 @@ struct Shared {
     write_turn: Arc<Mutex<()>>,
     appends: mpsc::Sender<append::Queued>,
     heartbeats: agents::Heartbeats,
+    /// Why this replica cannot even ask to run the worker.
+    failure_to_lead: parking_lot::Mutex<Option<String>>,
 }
 
 impl Registry {
@@ -74,6 +76,7 @@ impl Registry {
             write_turn: Arc::default(),
             appends,
             heartbeats: Default::default(),
+            failure_to_lead: Default::default(),
         });
         tokio::spawn(agents::flush_heartbeats(Arc::downgrade(&shared)));
         tokio::spawn(append::commit_in_groups(Arc::downgrade(&shared), queue));
@@ -85,12 +88,15 @@ impl Registry {
         matches!(self.0.database, Database::Postgres(_))
     }
 
-    /// Fails if the database does not answer, or a newer release has upgraded it meanwhile.
+    /// Fails if the database does not answer, a newer release has upgraded it meanwhile, or rollouts could not run here.
     pub async fn check(&self) -> Result<()> {
         let newest = sql::sql("SELECT MAX(version) AS version FROM _sqlx_migrations");
         let found = newest.first(&mut self.read().await?.connection, |row| row.get("version")).await?;
         let (found, known) = (found.unwrap_or_default(), database::schema_version());
-        if found > known { Err(Error::NewerSchema { found, known }) } else { Ok(()) }
+        if found > known {
+            return Err(Error::NewerSchema { found, known });
+        }
+        self.0.failure_to_lead.lock().clone().map_or(Ok(()), |cause| Err(Error::CannotLead(cause)))
     }
 
     pub async fn close(&self) {

@@ -1,5 +1,8 @@
 //! Replicas on one PostgreSQL carry a rollout on real Kafka through the loss of a replica, or of the database.
 
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
 use serde_json::{Value, json};
 
 use crate::postgres::Postgres;
@@ -150,4 +153,35 @@ fn assert_runs(fleet: &Fleet, restarts: usize, threads: u32) {
         assert_eq!(fleet.kafka().value(node, LIVE_KEY), Some(threads.to_string()));
         assert_eq!(fleet.starts(node), 1 + restarts, "starts of node {node}");
     }
+}
+
+#[test]
+fn a_replica_that_cannot_ask_for_the_lead_says_so_and_is_not_ready() {
+    const LOCK: &str = "EXECUTE ON FUNCTION pg_try_advisory_lock(bigint)";
+    let postgres = Postgres::launch();
+    let url = postgres.create_database();
+    postgres.execute(&url, &format!("CREATE USER plain; GRANT ALL ON SCHEMA public TO plain; REVOKE {LOCK} FROM PUBLIC"));
+    let mut service = Service::serve(&["--database-url", &url.replace("kafconf@", "plain@")]);
+    service.process.wait_for_text("cannot ask for the lock under which rollouts run");
+    service.process.output().says("permission denied");
+    assert_eq!(service.get("/readyz").has_status(503).json()["code"], "cannot-lead");
+
+    postgres.execute(&url, &format!("GRANT {LOCK} TO plain"));
+    wait_until("it is ready", || service.get("/readyz").status == 200);
+    service.process.wait_for_text(LEADS);
+}
+
+/// A mock greets as that release does, and the greeting is all that kafconf may go by.
+#[test]
+fn postgresql_13_is_refused_at_start() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("postgres://kafconf@{}/kafconf?sslmode=disable", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let (mut client, _) = listener.accept().unwrap();
+        // Signed in; a parameter; ready for a query.
+        client.write_all(b"R\0\0\0\x08\0\0\0\0S\0\0\0\x19server_version\x0013.23\0Z\0\0\0\x05I").unwrap();
+        let _ = client.read_to_end(&mut Vec::new());
+    });
+    let serve = ["serve", "--listen", "127.0.0.1:0", "--database-url", &url];
+    Sandbox::new().run(&serve).exits(2).says("this is PostgreSQL 13").says("14 or later");
 }

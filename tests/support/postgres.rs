@@ -43,6 +43,11 @@ impl Postgres {
         format!("postgres://kafconf@127.0.0.1:{}/{name}", self.port)
     }
 
+    /// Runs statements as the superuser, in the database of this URL.
+    pub fn execute(&self, url: &str, statements: &str) {
+        succeed(self.command("psql").args(["--set=ON_ERROR_STOP=1", "--command", statements, url]));
+    }
+
     pub fn start(&self) {
         let log = self.directory.path().join("log");
         let settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_buffers=16MB"];

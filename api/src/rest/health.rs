@@ -22,10 +22,10 @@ async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Ask whether it can serve: its database answers and, under `kafconf up`, the fleet has started.
+/// Ask whether it can serve: its database answers, it could run rollouts and, under `kafconf up`, the fleet has started.
 #[utoipa::path(get, path = "/readyz", tag = "operations",
     responses((status = 200, description = "It can.", body = String),
-        (status = 503, description = "`starting`, `stopping`, `database-unavailable` or `newer-schema`")))]
+        (status = 503, description = "`starting`, `stopping`, `database-unavailable`, `cannot-lead` or `newer-schema`")))]
 async fn readyz(State(app): State<App>) -> Reply<&'static str> {
     if !app.is_ready() {
         return Err(Failure::new(503, "starting", "the service is still starting"));

@@ -92,7 +92,11 @@ pub(crate) fn problem(error: Error) -> Problem {
         Error::Registry(RegistryError::Full(_)) => hidden(507, "disk-full", &detail),
         Error::Internal(_)
         | Error::Registry(
-            RegistryError::InUse(_) | RegistryError::BadUrl | RegistryError::OldPostgres(_) | RegistryError::Damaged(_) | RegistryError::Other(_),
+            RegistryError::InUse(_)
+            | RegistryError::BadUrl
+            | RegistryError::OldPostgres(_)
+            | RegistryError::Damaged(_)
+            | RegistryError::Other(_),
         ) => hidden(500, "internal", "the service failed; its log has the cause under this `request_id`"),
     }
 }

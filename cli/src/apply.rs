@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kafconf_openapi::{Client, ClientError, RollbackPlanRequest, RollbackRequest, RolloutRequest, phrases};
-use kafconf_planner::{OnFailure, Plan, RiskCode, Rollout};
+use kafconf_planner::{OnFailure, Plan, RevisionRef, RiskCode, Rollout, RolloutState, WarningCode};
 
+use crate::document::RevisionName;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{self, FormatArg, Tone};
 use crate::plan::{Goal, Pace, Proposal};
@@ -27,6 +28,9 @@ pub struct Args {
 pub struct RollbackArgs {
     /// The cluster
     cluster: String,
+    /// Go back to this revision, in place of the one before the last change
+    #[arg(long, value_name = "NAME@REV", value_parser = numbered_revision)]
+    to: Option<RevisionRef>,
     #[command(flatten)]
     pace: Pace,
     #[command(flatten)]
@@ -84,13 +88,15 @@ pub async fn run(Args { goal, description, terms }: Args) -> Outcome {
     terms.follow(&client, &plan, started).await
 }
 
-pub async fn rollback(RollbackArgs { cluster, pace, terms }: RollbackArgs) -> Outcome {
+pub async fn rollback(RollbackArgs { cluster, to, pace, terms }: RollbackArgs) -> Outcome {
     let client = service::connect()?;
     let (bake_seconds, max_parallel) = (terms.bake, pace.max_parallel);
-    let plan = client.plan_rollback(&cluster, &RollbackPlanRequest { bake_seconds, max_parallel }).await?;
+    let plan =
+        client.plan_rollback(&cluster, &RollbackPlanRequest { to: to.clone(), bake_seconds, max_parallel }).await?;
     let target = phrases::target(plan.target.as_ref());
     let text = view::plan::plan(&format!("Plan for {cluster}: back to {target}"), &plan, &terms.accept, terms.verbose);
     let request = RollbackRequest {
+        to,
         plan_id: Some(plan.plan_id.clone()),
         accept: terms.agree(&cluster, &plan, &text)?,
         bake_seconds,
@@ -107,7 +113,8 @@ impl Terms {
         match (self.format.is_json(), self.yes) {
             (false, _) => output::line(text.trim_end()),
             (true, false) => output::note(text.trim_end()),
-            (true, true) => {}
+            (true, true) if plan.warnings.is_empty() => {}
+            (true, true) => output::note(view::plan::warnings(plan).trim_end()),
         }
         if !plan.valid {
             return Err(self.refuse(plan, Failure::refused("nothing was stored or changed")));
@@ -117,6 +124,14 @@ impl Terms {
             let blocked =
                 Failure::refused(format!("the plan is blocked ({}), so nothing was changed", codes.join(", ")));
             return Err(self.refuse(plan, blocked.help("a blocker cannot be accepted; the plan gives its way out")));
+        }
+        // A slip in the name may change no value, and is asked about all the same. A script that pipes its one answer
+        // in is only told.
+        let rebinds = plan.warnings.iter().any(|warning| warning.code == WarningCode::OtherConfiguration);
+        if rebinds && !self.yes && io::stdin().is_terminal() {
+            output::note("");
+            let question = format!("Bind {} to another configuration?", Tone::Strong.paint(cluster));
+            ask(&question).map_err(|declined| self.refuse(plan, declined))?;
         }
         let mut accepted = self.accept.clone();
         // With --yes the service is left to refuse the risks, so that its audit log has the attempt.
@@ -147,7 +162,13 @@ impl Terms {
             self.format.print(&rollout, |rollout| format!("{}  Follow it: {watch}", view::rollout::title(rollout)));
             return Ok(Exit::Fine);
         }
-        watch::until_settled(client, rollout, self.format).await
+        let id = rollout.id.clone();
+        let exit = watch::until_settled(client, rollout, self.format).await?;
+        // For a rollout that we have turned round, this end is the success.
+        if plan.turns_round && exit == Exit::Refused && client.rollout(&id).await?.state == RolloutState::RolledBack {
+            return Ok(Exit::Fine);
+        }
+        Ok(exit)
     }
 
     /// A script that gets no rollout gets the plan instead, to see why.
@@ -195,6 +216,13 @@ pub fn seconds(text: &str) -> Result<u32, String> {
     let time = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
     let time = time.map_err(|_| "write a time such as 0s, 30s or 5m")?;
     u32::try_from(time.as_nanos().div_ceil(1_000_000_000)).map_err(|_| "that is too long".to_owned())
+}
+
+/// The latest revision is seldom the way back, so it has to be spelled out.
+fn numbered_revision(text: &str) -> Result<RevisionRef, &'static str> {
+    let RevisionName { name, revision } = text.parse()?;
+    let revision = revision.ok_or("give the revision's number, as in main@2; `kafconf config history` lists them")?;
+    Ok(RevisionRef { configuration: name, revision })
 }
 
 fn on_failure() -> impl TypedValueParser<Value = OnFailure> {

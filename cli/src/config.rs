@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use kafconf_openapi::{Configuration, DiffQuery, NewRevision, RevisionDiff, RevisionInfo, StoredRevision, phrases};
+use kafconf_planner::Setback;
 use serde_json::json;
 
 use crate::document::{Files, RevisionName, Rules};
@@ -117,9 +118,18 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
             format.print(&client.diff(&name, &query).await?, diff);
         }
         Command::Delete { name } => {
-            service::connect()?.delete_configuration(&name).await?;
-            format
-                .print(&json!({"name": name, "deleted": true}), |_| Tone::Plain.paint(format_args!("Deleted {name}.")));
+            let client = service::connect()?;
+            // Whatever is wrong with the name, the deletion is the call to say so, and to be audited.
+            let stranded = client.configuration(&name).await.map(|found| found.way_back_of).unwrap_or_default();
+            client.delete_configuration(&name).await?;
+            let deleted = json!({"name": name, "deleted": true, "way_back_of": stranded});
+            format.print(&deleted, |_| Tone::Plain.paint(format_args!("Deleted {name}.")));
+            for cluster in stranded {
+                output::note(format_args!(
+                    "{} {cluster} ran {name} before, so `kafconf rollback {cluster}` can no longer go back to it",
+                    Tone::Warn.paint("warning:")
+                ));
+            }
         }
     }
     Ok(Exit::Fine)
@@ -156,7 +166,7 @@ fn list(configurations: &[Configuration]) -> String {
 }
 
 fn history(configuration: &Configuration, revisions: &[RevisionInfo]) -> String {
-    let mut table = Table::new(&["rev", "stored", "author", "runs on", "description"]);
+    let mut table = Table::new(&["rev", "stored", "author", "runs on", "description", "setbacks"]);
     for info in revisions {
         let places = configuration.clusters.iter().filter(|place| place.revision == info.revision);
         table.row([
@@ -165,6 +175,7 @@ fn history(configuration: &Configuration, revisions: &[RevisionInfo]) -> String 
             (Tone::Plain, info.author.clone()),
             (Tone::Good, places.map(phrases::placement).collect::<Vec<_>>().join(", ")),
             (Tone::Plain, info.description.clone().unwrap_or_default()),
+            (Tone::Warn, info.setbacks.iter().map(Setback::summary).collect::<Vec<_>>().join(", ")),
         ]);
     }
     table.to_string()

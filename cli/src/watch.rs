@@ -33,7 +33,7 @@ pub async fn until_settled(client: &Client, mut rollout: Rollout, format: Format
     let resume = format!("follow it again with `kafconf rollout watch {id}`");
     let mut away_since = None;
 
-    while rollout.state.is_under_way() {
+    while rollout.state.is_under_way() || is_in_unknown_state(&rollout) {
         let mut news = pin!(next_version(client, &id, rollout.version, away_since.is_some()));
         let news = loop {
             screen.update(&rollout);
@@ -48,6 +48,11 @@ pub async fn until_settled(client: &Client, mut rollout: Rollout, format: Format
             }
         };
         match news {
+            // In a state that we do not know, and with no news for a whole hold, it may be waiting for a person.
+            Ok(next) if is_in_unknown_state(&next) && next.version == rollout.version => {
+                rollout = next;
+                break;
+            }
             Ok(next) => (rollout, away_since) = (next, None),
             Err(error)
                 if error.is_transient() && away_since.is_none_or(|since: Instant| since.elapsed() < PATIENCE) =>
@@ -79,7 +84,18 @@ fn exit(rollout: &Rollout) -> Exit {
         RolloutState::Pending | RolloutState::Running | RolloutState::Succeeded => Exit::Fine,
         RolloutState::Failed | RolloutState::RolledBack | RolloutState::Aborted => Exit::Refused,
         RolloutState::Paused => Exit::Paused,
+        RolloutState::Unrecognized(_) if has_ended(rollout) => Exit::Refused,
+        RolloutState::Unrecognized(_) => Exit::Paused,
     }
+}
+
+/// The time of its end tells this even of a state that a newer service has added.
+fn has_ended(rollout: &Rollout) -> bool {
+    rollout.state.is_final() || rollout.finished_at.is_some()
+}
+
+fn is_in_unknown_state(rollout: &Rollout) -> bool {
+    matches!(rollout.state, RolloutState::Unrecognized(_)) && !has_ended(rollout)
 }
 
 async fn next_version(client: &Client, id: &str, version: u64, retrying: bool) -> Result<Rollout, ClientError> {

@@ -7,6 +7,7 @@ locals {
       "  ${change.key}: ${try("${change.from} ", "(unset) ")}-> ${try("${change.to} ", "(unset) ")}(${change.method})"
     ],
     length(local.plan.changes) == 0 ? ["  No setting changes."] : [],
+    [for warning in try(local.plan.warnings, []) : "  warning [${warning.code}]: ${warning.message}"],
     [for finding in local.plan.findings : "  ${finding.severity} [${finding.rule}]: ${finding.message}"],
     [
       for signal in try(local.plan.signals, []) :

@@ -57,6 +57,9 @@ impl Engine {
             for running in bundled {
                 restored.warnings.extend(keep_running_fleet(&mut transaction, running).await?);
             }
+            for ClusterRecord { info, ledger, .. } in transaction.clusters().await? {
+                transaction.set_ledger(&info.name, &Ledger { restored: true, ..ledger }).await?;
+            }
             restored.warnings.extend(self.reseal_in(&mut transaction).await?.iter().map(Error::to_string));
             let detail = format!("{} revisions, {} clusters", restored.revisions, restored.clusters);
             transaction.audit(&event.clone().detail(detail)).await?;

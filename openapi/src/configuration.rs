@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
+use kafconf_planner::Setback;
 use kafconf_validator::{Difference, Finding, KafkaVersion, Platform};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -23,6 +24,9 @@ pub struct Configuration {
     pub latest: RevisionInfo,
     /// Where its revisions run.
     pub clusters: Vec<Deployment>,
+    /// The clusters whose rollbacks lead to one of its revisions. Deleting it takes that way back away.
+    #[serde(default)]
+    pub way_back_of: Vec<String>,
 }
 
 /// A revision that a cluster runs, or is being brought to.
@@ -47,6 +51,9 @@ pub struct RevisionInfo {
     pub description: Option<String>,
     /// The SHA-256 of its bytes, in hexadecimal.
     pub hash: String,
+    /// In a list of revisions: where it failed or was rolled back, and has not succeeded since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setbacks: Vec<Setback>,
 }
 
 /// A revision with its text.

@@ -2,7 +2,7 @@
 //!
 //! The requests repeat their common fields, since serde cannot name a flattened field in an error.
 
-use kafconf_planner::{OnFailure, RiskCode};
+use kafconf_planner::{OnFailure, RevisionRef, RiskCode};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -57,6 +57,9 @@ pub struct RolloutRequest {
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"bake_seconds": 30})))]
 pub struct RollbackPlanRequest {
+    /// The revision to go back to, in place of the one before the last change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<RevisionRef>,
     pub bake_seconds: Option<u32>,
     #[schema(minimum = 1)]
     pub max_parallel: Option<u32>,
@@ -67,6 +70,9 @@ pub struct RollbackPlanRequest {
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"accept": ["min-isr-lowered"]})))]
 pub struct RollbackRequest {
+    /// The revision to go back to, in place of the one before the last change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<RevisionRef>,
     pub plan_id: Option<String>,
     #[serde(default)]
     pub accept: Vec<RiskCode>,

@@ -104,6 +104,7 @@ impl Transaction {
                 continue;
             }
             let info = RevisionInfo {
+                setbacks: Vec::new(),
                 revision: latest.map_or(1, |latest| latest.info.revision + 1),
                 hash: sha256(draft.document.bytes()),
                 created_at: now(),

@@ -125,6 +125,7 @@ fn info(row: &Row) -> Result<RevisionInfo> {
         created_at: row.time("created_at")?,
         description: row.get("description")?,
         hash: row.get("hash")?,
+        setbacks: Vec::new(),
     })
 }
 
@@ -138,5 +139,6 @@ fn configuration(row: &Row) -> Result<Configuration> {
         msk_kafka_versions: versions.map(serde_json::from_str).transpose().map_err(Error::damaged)?,
         latest: info(row)?,
         clusters: Vec::new(),
+        way_back_of: Vec::new(),
     })
 }

@@ -65,7 +65,10 @@ impl Registry {
 }
 
 /// Returns the connection that holds the lock, and when it asked for it.
-async fn campaign(pool: &PgPool, failure: &Mutex<Option<String>>) -> Result<(PgConnection, Instant), Box<dyn std::error::Error + Send + Sync>> {
+async fn campaign(
+    pool: &PgPool,
+    failure: &Mutex<Option<String>>,
+) -> Result<(PgConnection, Instant), Box<dyn std::error::Error + Send + Sync>> {
     let options = (*pool.connect_options()).clone().options([("idle_session_timeout", EVICT_AFTER)]);
     let mut connection = timeout(LEASE, options.connect()).await??;
     loop {

@@ -160,7 +160,8 @@ fn a_replica_that_cannot_ask_for_the_lead_says_so_and_is_not_ready() {
     const LOCK: &str = "EXECUTE ON FUNCTION pg_try_advisory_lock(bigint)";
     let postgres = Postgres::launch();
     let url = postgres.create_database();
-    postgres.execute(&url, &format!("CREATE USER plain; GRANT ALL ON SCHEMA public TO plain; REVOKE {LOCK} FROM PUBLIC"));
+    postgres
+        .execute(&url, &format!("CREATE USER plain; GRANT ALL ON SCHEMA public TO plain; REVOKE {LOCK} FROM PUBLIC"));
     let mut service = Service::serve(&["--database-url", &url.replace("kafconf@", "plain@")]);
     service.process.wait_for_text("cannot ask for the lock under which rollouts run");
     service.process.output().says("permission denied");

@@ -62,7 +62,12 @@ pub async fn history(
                 revision_link(&name, info.revision),
                 description(info),
                 html! { (ago(info.created_at)) small { "by " (info.author) } },
-                runs_on(&configuration, Some(info.revision)),
+                html! {
+                    (runs_on(&configuration, Some(info.revision)))
+                    @for setback in &info.setbacks {
+                        small { a href=(rollout_url(&setback.rollout)) { (setback.summary()) } }
+                    }
+                },
                 html! { a href=(format!("{}/diff?to={}", url(&name), info.revision)) { "What changed" } },
             ]
         });

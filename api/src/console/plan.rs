@@ -13,6 +13,9 @@ pub fn proposal(plan: &Plan) -> Markup {
         @for blocker in &plan.blockers {
             (notice(Mood::Bad, &format!("Blocked: {}", blocker.code), html! { p { (prose(&blocker.message)) } }))
         }
+        @for warning in &plan.warnings {
+            (notice(Mood::Warn, &format!("Warning: {}", warning.code), html! { p { (prose(&warning.message)) } }))
+        }
         (risks(&plan.risks, None))
         (changes(&plan.changes))
         (steps(phrases::outline(&plan.steps).iter().map(|(what, why)| step(what, why, html! {}))))

@@ -66,6 +66,7 @@ pub async fn show(visitor: Visitor, id: Result<Path<String>, PathRejection>) -> 
             "Rollout " code { (rollout.id) } " of " (revision_or(rollout.target.as_ref(), &phrases::target(None)))
             " on " (cluster_link(&rollout.cluster)) ", started " (ago(rollout.created_at)) " by " (rollout.author)
             @if let Some(source) = &rollout.source { " from " code { (source) } }
+            @if let Some(undone) = &rollout.undoes { ". It undoes " a href=(rollout_url(&undone.id)) { (undone) } }
         };
         let body = html! {
             (heading(&title, html! { span role="status" { (badge((mood, state))) } }, below))

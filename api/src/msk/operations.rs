@@ -84,7 +84,7 @@ fn risks_refused(cluster: &ClusterInfo, risks: &[Risk]) -> MskError {
 fn summary_json(call: &Call, cluster: &ClusterInfo, rollout: &Rollout, version: u8) -> Value {
     let state = match rollout.state {
         RolloutState::Pending => "PENDING",
-        RolloutState::Running | RolloutState::Paused => "UPDATE_IN_PROGRESS",
+        RolloutState::Running | RolloutState::Paused | RolloutState::Unrecognized(_) => "UPDATE_IN_PROGRESS",
         RolloutState::Succeeded => "UPDATE_COMPLETE",
         RolloutState::Failed | RolloutState::RolledBack | RolloutState::Aborted => "UPDATE_FAILED",
     };

@@ -101,8 +101,8 @@ async fn start_rollout(
 #[utoipa::path(post, path = "/v1/clusters/{name}/rollback/plan", tag = "rollouts", security(("token" = ["viewer"])),
     params(Name), request_body = RollbackPlanRequest,
     responses((status = 200, description = "The plan.", body = Plan),
-        (status = 404, description = "`unknown-cluster`"),
-        (status = 409, description = "`nothing-to-roll-back` or `rollback-target-deleted`"),
+        (status = 404, description = "`unknown-cluster`, `unknown-configuration` or `unknown-revision`"),
+        (status = 409, description = "`rollout-in-progress`, `nothing-to-roll-back` or `rollback-target-deleted`"),
         (status = 424, description = "`cluster-unreachable` or `missing-key`")))]
 async fn plan_rollback(
     Auth(caller): Auth,
@@ -115,12 +115,12 @@ async fn plan_rollback(
 
 /// Roll back.
 ///
-/// It is a new rollout: to the applied revision if the cluster has not converged on it, otherwise to the success before
-/// it, or to the state before kafconf.
+/// A new rollout undoes the last change, or goes to the revision `to`. It is refused if the last rollout left nothing to
+/// undo. A paused rollout is turned round instead, and ends as `rolled_back`.
 #[utoipa::path(post, path = "/v1/clusters/{name}/rollback", tag = "rollouts", security(("token" = ["operator"])),
     params(Name), request_body = RollbackRequest,
-    responses((status = 202, description = "The new rollout.", body = Rollout),
-        (status = 404, description = "`unknown-cluster`"),
+    responses((status = 202, description = "The new rollout, or the one that turns round.", body = Rollout),
+        (status = 404, description = "`unknown-cluster`, `unknown-configuration` or `unknown-revision`"),
         (status = 409, description = "`plan-stale`, `rollout-in-progress`, `nothing-to-roll-back` or `rollback-target-deleted`"),
         (status = 422, description = "`invalid-configuration`, `risks-not-accepted` or `blocked`"),
         (status = 424, description = "`cluster-unreachable` or `missing-key`")))]

@@ -39,7 +39,8 @@ impl Msk {
         Box::pin(Self::with_config(&base, target)).await
     }
 
-    pub(crate) async fn with_config(base: &SdkConfig, target: &Destination) -> Self {
+    /// Takes credentials and all else from `base`.
+    pub async fn with_config(base: &SdkConfig, target: &Destination) -> Self {
         let region = Region::new(target.arn.region().to_owned());
         let mut config = config::Builder::from(base)
             .region(region.clone())

@@ -139,7 +139,9 @@ async fn open_engine(args: &ServiceArgs, production: &ProductionArgs) -> Result<
         }
     };
     let registry = Registry::open(&location).await.map_err(|error| match error {
-        RegistryError::InUse(_) | RegistryError::OldPostgres(_) | RegistryError::NewerSchema { .. } => Failure::usage(error),
+        RegistryError::InUse(_) | RegistryError::OldPostgres(_) | RegistryError::NewerSchema { .. } => {
+            Failure::usage(error)
+        }
         _ => Failure::usage(format!("cannot open {location}: {error}")).help(match location {
             Location::Sqlite(_) => {
                 "check the data directory; if the file is damaged, move it away and restore a backup"

@@ -22,11 +22,13 @@ pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode], verbose: bool) -> S
     };
     [
         Tone::Strong.paragraph(title, 0),
+        undoing(plan),
         changes(&plan.changes),
         section("Steps", &steps(&plan.steps, verbose)),
         signals::planned(&plan.signals),
         section("Findings", &findings.iter().map(|one| finding(one, verbose)).collect::<String>()),
         section("Notes", &notes.iter().map(|note| Tone::Plain.paragraph(note, INDENT)).collect::<String>()),
+        section("Warnings", &warnings(plan)),
         section("Risks", &risks(&plan.risks, accepted)),
         section("Blockers", &blockers.collect::<String>()),
         format!("\n{summary}"),
@@ -36,7 +38,17 @@ pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode], verbose: bool) -> S
 
 /// Whether carrying the plan out would touch nothing.
 pub fn is_idle(plan: &Plan) -> bool {
-    plan.steps.is_empty() && plan.blockers.is_empty() && plan.risks.is_empty()
+    plan.steps.is_empty() && plan.blockers.is_empty() && plan.risks.is_empty() && !plan.turns_round
+}
+
+fn undoing(plan: &Plan) -> String {
+    let Some(undone) = &plan.undoes else { return String::new() };
+    let what = if plan.turns_round { "It turns round the paused rollout" } else { "It undoes rollout" };
+    Tone::Plain.paragraph(&format!("{what} {undone}."), 0)
+}
+
+pub fn warnings(plan: &Plan) -> String {
+    plan.warnings.iter().map(|warning| entry(Tone::Warn, warning.code, "", &warning.message)).collect()
 }
 
 /// The section of changes. Nodes that all of them share are named once, in its heading.

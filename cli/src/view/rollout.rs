@@ -23,6 +23,9 @@ pub fn record(rollout: &Rollout, now: Timestamp) -> String {
         facts.fact("Waiting", Tone::Plain, waiting);
     }
     facts.fact("Started", Tone::Plain, format!("{} by {}", phrases::time(rollout.created_at), rollout.author));
+    if let Some(undone) = &rollout.undoes {
+        facts.fact("Undoes", Tone::Plain, undone.to_string());
+    }
     if let Some(source) = &rollout.source {
         facts.fact("Source", Tone::Plain, source);
     }
@@ -155,6 +158,8 @@ mod tests {
     fn a_failure_keeps_the_lines_of_its_log_and_names_the_way_out() {
         let mut rollout = restarting(1);
         rollout.end(RolloutState::Failed, Some("node 1 exited:\nERROR \x1b[2J".into()), START);
+        assert!(!verdict(&rollout, START).contains("kafconf rollback"), "that might undo another rollout");
+        rollout.undone_by_rollback = true;
         let text = strip_str(&verdict(&rollout, START)).to_string();
         assert!(
             text.contains("\n  node 1 exited:\n  ERROR \\u{1b}[2J\n") && text.contains("kafconf rollback prod"),

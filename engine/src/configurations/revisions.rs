@@ -123,7 +123,19 @@ impl Engine {
         page: &PageQuery,
     ) -> Result<Page<RevisionInfo>> {
         self.revision(caller, name, None).await?;
-        Ok(self.registry.read().await?.revisions(name, order, page).await?)
+        let mut reader = self.registry.read().await?;
+        let mut page = reader.revisions(name, order, page).await?;
+        let clusters = reader.clusters().await?.into_iter().filter(|cluster| caller.sees(&cluster.info.name));
+        for setback in clusters.flat_map(|cluster| cluster.ledger.setbacks) {
+            let is_its =
+                |info: &&mut RevisionInfo| (info.revision, &info.hash) == (setback.revision.revision, &setback.hash);
+            if setback.revision.configuration == name
+                && let Some(info) = page.items.iter_mut().find(is_its)
+            {
+                info.setbacks.push(setback);
+            }
+        }
+        Ok(page)
     }
 
     pub async fn diff(&self, caller: &Caller, name: &str, query: &DiffQuery) -> Result<RevisionDiff> {
@@ -200,6 +212,11 @@ async fn add_deployments(reader: &mut Reader, caller: &Caller, configurations: &
             && let Some(configuration) = configurations.iter_mut().find(|configuration| configuration.name == name)
         {
             configuration.clusters.push(deployment);
+        }
+    }
+    for cluster in reader.clusters().await?.iter().filter(|cluster| caller.sees(&cluster.info.name)) {
+        for configuration in configurations.iter_mut().filter(|it| cluster.ledger.leads_back_to(&it.name)) {
+            configuration.way_back_of.push(cluster.info.name.clone());
         }
     }
     Ok(())

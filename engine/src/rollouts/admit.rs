@@ -1,10 +1,10 @@
 //! Whether a request may start a rollout now.
 
-use kafconf_planner::{Execution, RiskCode, Rollout, RolloutOptions};
+use kafconf_planner::{Execution, Plan, RiskCode, Rollout, RolloutOptions, RolloutRef};
 use kafconf_registry::{ClusterRecord, Reader};
 
-use super::propose::Requested;
-use crate::targets::{Planned, kinds};
+use super::requested::Requested;
+use crate::targets::kinds;
 use crate::{Error, Result};
 
 /// A request for a rollout or a rollback, once its target is known.
@@ -13,6 +13,7 @@ pub(super) struct StartRequest {
     /// Where unsaved text is stored, and its description.
     pub store_as: (String, Option<String>),
     pub rollback: bool,
+    pub undoes: Option<RolloutRef>,
     pub source: Option<String>,
     pub idempotency_key: Option<String>,
     pub plan_id: Option<String>,
@@ -60,18 +61,17 @@ pub(super) async fn require_no_twin_at_work(
 }
 
 /// Lets a plan through only if it is the one that the caller saw, can be applied, and has no risk left unaccepted.
-pub(super) fn admit(planned: Planned, start: &StartRequest) -> Result<Planned> {
-    let plan = &planned.plan;
-    let unaccepted: Vec<_> = plan.risks.iter().filter(|risk| !start.accept.contains(&risk.code)).cloned().collect();
+pub(super) fn admit(plan: &Plan, plan_id: Option<&str>, accept: &[RiskCode]) -> Result<()> {
+    let unaccepted: Vec<_> = plan.risks.iter().filter(|risk| !accept.contains(&risk.code)).cloned().collect();
     if !plan.valid {
-        Err(Error::Invalid(planned.plan.findings))
-    } else if start.plan_id.as_ref().is_some_and(|id| *id != plan.plan_id) {
+        Err(Error::Invalid(plan.findings.clone()))
+    } else if plan_id.is_some_and(|id| id != plan.plan_id) {
         Err(Error::PlanStale)
     } else if !plan.blockers.is_empty() {
-        Err(Error::Blocked(planned.plan.blockers))
+        Err(Error::Blocked(plan.blockers.clone()))
     } else if !unaccepted.is_empty() {
         Err(Error::RisksNotAccepted(unaccepted))
     } else {
-        Ok(planned)
+        Ok(())
     }
 }

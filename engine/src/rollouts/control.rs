@@ -8,12 +8,20 @@ use kafconf_registry::{Reader, now};
 use tokio::time::{Instant, timeout_at};
 
 use super::record::{Transition, accepting, record};
+use super::rollback::whole_ledger;
+use crate::clusters::stored;
 use crate::{Caller, Engine, Error, Result};
 
 impl Engine {
     pub async fn rollout(&self, caller: &Caller, id: &str) -> Result<Rollout> {
         caller.require(Role::Viewer)?;
-        Ok(find(&mut self.registry.read().await?, caller, id).await?.rollout)
+        let mut reader = self.registry.read().await?;
+        let mut rollout = find(&mut reader, caller, id).await?.rollout;
+        if rollout.state.is_final() && rollout.state != RolloutState::Succeeded {
+            let cluster = stored::find(&mut reader, &rollout.cluster).await?;
+            rollout.undone_by_rollback = whole_ledger(&mut reader, &cluster).await?.would_undo_unfinished(id);
+        }
+        Ok(rollout)
     }
 
     /// Waits up to `wait` for a version beyond `after`; or without one, for the rollout to end or pause.

@@ -4,6 +4,10 @@ mod admit;
 mod control;
 mod propose;
 pub(crate) mod record;
+mod requested;
+mod rollback;
 pub(crate) mod run;
 mod start;
+#[cfg(test)]
+mod tests;
 mod worker;

@@ -1,43 +1,17 @@
 //! Plans for a revision, for unsaved text and for a rollback. Nothing here writes.
 
 use kafconf_openapi::{Document, PlanRequest, Role, RollbackPlanRequest};
-use kafconf_planner::{Depth, Drift, Layer, Plan, RevisionRef, RolloutOptions, Target};
-use kafconf_registry::{ClusterRecord, Revision};
-use kafconf_validator::{Options, Validated};
+use kafconf_planner::{Depth, Plan, RolloutOptions, Target, Warning};
+use kafconf_registry::ClusterRecord;
+use kafconf_validator::Options;
 
+use super::requested::Requested;
+use super::rollback::Rollback;
 use crate::input::{check_bake, check_name, check_text, validated};
-use crate::targets::{Direction, Planned, kinds};
+use crate::targets::{Direction, Planned};
 use crate::{Caller, Engine, Error, Result};
 
 const SOURCE_CHARS: usize = 256;
-
-/// What a request asks to have running.
-pub(super) enum Requested {
-    Stored(RevisionRef, Target),
-    Unsaved(Box<Validated>, Target),
-    /// The state before kafconf.
-    Origin,
-}
-
-impl Requested {
-    fn stored(revision: &Revision) -> Self {
-        let info = &revision.info;
-        let target =
-            Target { text: revision.text.clone(), platform: info.platform, kafka_version: info.kafka_version.clone() };
-        Self::Stored(RevisionRef { configuration: info.name.clone(), revision: info.revision }, target)
-    }
-
-    pub fn target(&self) -> Option<&Target> {
-        match self {
-            Self::Stored(_, target) | Self::Unsaved(_, target) => Some(target),
-            Self::Origin => None,
-        }
-    }
-
-    pub fn hash(&self) -> String {
-        self.target().map(Target::hash).unwrap_or_default()
-    }
-}
 
 impl Engine {
     pub async fn plan(&self, caller: &Caller, cluster: &str, request: PlanRequest) -> Result<Plan> {
@@ -50,6 +24,8 @@ impl Engine {
             requested => requested?,
         };
         let mut plan = self.plan_requested(&cluster, &requested, options, Direction::Forward).await?.plan;
+        plan.warnings.extend(cluster.ledger.warn_of_apply(&cluster.info.name, &request.configuration));
+        plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &requested).await?);
         let running =
             self.registry.read().await?.unfinished_execution(&cluster.info.name).await?.map(|run| run.rollout);
         if let Some(source) = &request.source {
@@ -66,8 +42,28 @@ impl Engine {
     pub async fn plan_rollback(&self, caller: &Caller, cluster: &str, request: RollbackPlanRequest) -> Result<Plan> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
         let options = options(&cluster, request.bake_seconds, request.max_parallel)?;
-        let requested = self.rollback_target(&cluster).await?;
-        Ok(self.plan_requested(&cluster, &requested, options, Direction::Back).await?.plan)
+        let (requested, undoes, direction) = match self.resolve_rollback(&cluster, request.to.as_ref()).await? {
+            Rollback::TurnRound(paused) => return Ok(cluster.ledger.plan_turning_round(&paused)),
+            Rollback::To { requested, undoes, direction } => (requested, undoes, direction),
+        };
+        let mut plan = Plan { undoes, ..self.plan_requested(&cluster, &requested, options, direction).await?.plan };
+        if let Some(to) = &request.to {
+            plan.warnings.extend(cluster.ledger.warn_of_rollback(&cluster.info.name, to, &requested.hash()));
+        }
+        plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &requested).await?);
+        Ok(plan)
+    }
+
+    /// What went wrong with the same text on any cluster that the caller may see.
+    async fn warn_of_setbacks(
+        &self,
+        caller: &Caller,
+        cluster: &ClusterRecord,
+        requested: &Requested,
+    ) -> Result<Option<Warning>> {
+        let clusters = self.registry.read().await?.clusters().await?;
+        let setbacks = clusters.iter().flat_map(|any| &any.ledger.setbacks).filter(|it| caller.sees(&it.cluster));
+        Ok(cluster.ledger.warn_of_setbacks(&requested.hash(), setbacks))
     }
 
     pub(super) async fn plan_requested(
@@ -77,7 +73,7 @@ impl Engine {
         options: RolloutOptions,
         direction: Direction,
     ) -> Result<Planned> {
-        let mut planned = self.plan_on(cluster, requested.target(), options, direction).await?;
+        let mut planned = Box::pin(self.plan_on(cluster, requested.target(), options, direction)).await?;
         if let Requested::Stored(revision, _) = requested {
             planned.plan.target = Some(revision.clone());
         }
@@ -114,32 +110,6 @@ impl Engine {
         let (platform, kafka_version) = (validated.platform(), validated.kafka_version().clone());
         let target = Target { text: validated.bytes().to_vec(), platform, kafka_version };
         Ok(Requested::Unsaved(Box::new(validated), target))
-    }
-
-    /// The applied revision if the cluster is not on it, and otherwise whatever came before.
-    pub(super) async fn rollback_target(&self, cluster: &ClusterRecord) -> Result<Requested> {
-        let (name, ledger) = (&cluster.info.name, &cluster.ledger);
-        if ledger.applied().is_none() && !ledger.unfinished {
-            return Err(Error::conflict(
-                "nothing-to-roll-back",
-                format!("no revision is applied on `{name}`, so there is nothing to undo"),
-            ));
-        }
-        // On MSK, applying the revision again would not remove an override.
-        let repairable =
-            |drift: &Drift| kinds::removes_overrides(cluster) || matches!(drift.source, Layer::File | Layer::Default);
-        let converged = !ledger.unfinished && !self.drift_of(cluster).await?.drift.iter().any(repairable);
-        let Some(success) = ledger.rollback_target(converged) else { return Ok(Requested::Origin) };
-        let RevisionRef { configuration, revision } = &success.revision;
-        let found = self.registry.read().await?.revision(configuration, Some(*revision)).await?;
-        found
-            .map(|revision| Requested::stored(&revision))
-            .filter(|requested| requested.hash() == success.hash)
-            .ok_or_else(|| {
-                let message =
-                    format!("`{name}` ran {} before, which has been deleted; apply another revision", success.revision);
-                Error::conflict("rollback-target-deleted", message)
-            })
     }
 }
 

@@ -1,12 +1,14 @@
 //! Starts a rollout: plan again, check what the caller agreed to, and store it.
 
 use kafconf_openapi::{Role, RollbackRequest, RolloutRequest};
-use kafconf_planner::{Execution, RevisionRef, RiskCode, Rollout, RolloutOptions, RolloutState, words};
+use kafconf_planner::{Command, Execution, RevisionRef, RiskCode, Rollout, RolloutOptions, RolloutState, words};
 use kafconf_registry::{Appended, AuditEvent, ClusterRecord, now};
 
 use super::admit::{StartRequest, admit, joinable, require_no_twin_at_work};
-use super::propose::{Requested, check_source, options};
+use super::propose::{check_source, options};
 use super::record::{Transition, accepting, record};
+use super::requested::Requested;
+use super::rollback::Rollback;
 use crate::clusters::stored::find;
 use crate::input::check_text;
 use crate::targets::{Direction, Planned};
@@ -41,13 +43,14 @@ impl Engine {
                 requested: self.requested(&cluster, &request.configuration, request.revision, request.document).await?,
                 store_as: (request.configuration, description),
                 rollback: false,
+                undoes: None,
                 source: request.source,
                 idempotency_key,
                 plan_id: request.plan_id,
                 accept: request.accept,
                 options,
             };
-            self.place(caller, cluster, start, &event).await
+            Box::pin(self.place(caller, cluster, start, &event)).await
         })
         .await
     }
@@ -59,20 +62,52 @@ impl Engine {
             let on_failure = request.on_failure.unwrap_or_default();
             let options =
                 RolloutOptions { on_failure, ..options(&cluster, request.bake_seconds, request.max_parallel)? };
-            crate::clusters::stored::require_idle(&mut self.registry.read().await?, name).await?;
+            let (requested, undoes, direction) = match self.resolve_rollback(&cluster, request.to.as_ref()).await? {
+                Rollback::TurnRound(paused) => return self.turn_round(caller, &paused.id, request, &event).await,
+                Rollback::To { requested, undoes, direction } => (requested, undoes, direction),
+            };
             let start = StartRequest {
-                requested: self.rollback_target(&cluster).await?,
+                requested: *requested,
                 store_as: Default::default(),
-                rollback: true,
+                rollback: direction == Direction::Back,
+                undoes,
                 source: None,
                 idempotency_key: None,
                 plan_id: request.plan_id,
                 accept: request.accept,
                 options,
             };
-            self.place(caller, cluster, start, &event).await
+            Box::pin(self.place(caller, cluster, start, &event)).await
         })
         .await
+    }
+
+    /// Has a paused rollout put its values back.
+    async fn turn_round(
+        &self,
+        caller: &Caller,
+        id: &str,
+        request: RollbackRequest,
+        event: &AuditEvent,
+    ) -> Result<Rollout> {
+        let mut transaction = self.registry.write().await?;
+        let paused = transaction.execution(id).await?.filter(|found| found.rollout.state == RolloutState::Paused);
+        let mut execution = paused.ok_or(Error::PlanStale)?;
+        let plan =
+            find(&mut transaction, &execution.rollout.cluster).await?.ledger.plan_turning_round(&execution.rollout);
+        admit(&plan, request.plan_id.as_deref(), &request.accept)?;
+
+        let detail = format!("turning it round, {}", accepting(&request.accept));
+        // One that is on its way back already goes on as it was, and may leave keys for the next rollback.
+        if !execution.rollout.reverting {
+            execution.rollout.turned_round_by = Some(caller.name().to_owned());
+        }
+        execution.command(&Command::TurnRound, caller.name(), now());
+        execution.command(&Command::Resume(request.accept), caller.name(), now());
+        let entry = AuditEvent { subject: id.to_owned(), ..event.clone() }.detail(detail);
+        record(&mut transaction, &mut execution, Transition::Commanded(entry)).await?;
+        transaction.commit().await?;
+        Ok(execution.rollout)
     }
 
     async fn place(
@@ -85,14 +120,13 @@ impl Engine {
         let name = &cluster.info.name;
         let joined = joinable(&mut self.registry.read().await?, name, &start).await?;
         let direction = if start.rollback { Direction::Back } else { Direction::Forward };
-        let planned = match joined {
-            Some(_) => None,
-            None => Some(
-                self.plan_requested(&cluster, &start.requested, start.options, direction)
-                    .await
-                    .and_then(|planned| admit(planned, &start)),
-            ),
-        };
+        let planned =
+            match joined {
+                Some(_) => None,
+                None => Some(self.plan_requested(&cluster, &start.requested, start.options, direction).await.and_then(
+                    |planned| admit(&planned.plan, start.plan_id.as_deref(), &start.accept).map(|()| planned),
+                )),
+            };
 
         // Planning took time, in which a twin of this request, or another rollout, may have got in first.
         let mut transaction = self.registry.write().await?;
@@ -103,7 +137,7 @@ impl Engine {
             transaction.commit().await?;
             return Ok(rollout);
         }
-        let Planned { plan, work, kafka_cluster_id } = planned.ok_or(Error::PlanStale)??;
+        let Planned { plan, work, ledger, kafka_cluster_id } = planned.ok_or(Error::PlanStale)??;
         let stored = find(&mut transaction, name).await?;
         if stored.ledger != cluster.ledger || stored.info.uid != cluster.info.uid {
             return Err(Error::PlanStale);
@@ -116,6 +150,7 @@ impl Engine {
         let mut rollout = Rollout {
             target_hash: start.requested.hash(),
             rollback: start.rollback,
+            undoes: start.undoes,
             source: start.source,
             author: caller.name().to_owned(),
             accepted: RiskCode::ALL.into_iter().filter(|code| start.accept.contains(code)).collect(),
@@ -140,6 +175,7 @@ impl Engine {
             rollout.end(RolloutState::Succeeded, None, now());
         }
         let entry = AuditEvent { subject: rollout.id.clone(), ..event.clone() }.detail(describe(&rollout));
+        transaction.set_ledger(name, &ledger).await?;
         let mut execution = Execution { rollout, work };
         record(&mut transaction, &mut execution, Transition::Started(entry)).await?;
         let rollout = execution.rollout;
@@ -160,5 +196,6 @@ fn new_id() -> String {
 }
 
 fn describe(rollout: &Rollout) -> String {
-    format!("to {}, {}", words::target(rollout.target.as_ref()), accepting(&rollout.accepted))
+    let undoing = rollout.undoes.as_ref().map(|undone| format!(", undoing {}", undone.id)).unwrap_or_default();
+    format!("to {}, {}{undoing}", words::target(rollout.target.as_ref()), accepting(&rollout.accepted))
 }

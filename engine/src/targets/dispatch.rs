@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kafconf_openapi::ClusterKind;
-use kafconf_planner::{Depth, Plan, RolloutOptions, Target, Work};
+use kafconf_planner::{Depth, Ledger, Plan, RolloutOptions, Target, Work};
 use kafconf_registry::ClusterRecord;
 use kafconf_validator::{KafkaVersion, Platform};
 
@@ -15,6 +15,8 @@ use crate::{Engine, Result};
 pub(crate) struct Planned {
     pub plan: Plan,
     pub work: Work,
+    /// The cluster's ledger, having taken stock of what the plan saw. It is stored if the rollout starts.
+    pub ledger: Ledger,
     /// Kafka's own id for the cluster that was planned for.
     pub kafka_cluster_id: Option<String>,
 }
@@ -38,16 +40,21 @@ impl Engine {
         let nothing = Target { text: Vec::new(), platform: Platform::Kafka, kafka_version: KafkaVersion::default() };
         let (to_origin, target) = (target.is_none(), target.unwrap_or(&nothing));
         let (mut planned, observation) = if cluster.info.kind == ClusterKind::Msk {
-            let (plan, progress) = self.plan_msk(cluster, target, to_origin, options).await?;
+            let ledger = cluster.ledger.taking_stock_on_msk(&self.msk_snapshot(cluster).await?);
+            let stocked = ClusterRecord { ledger: ledger.clone(), ..cluster.clone() };
+            let (plan, progress) = self.plan_msk(&stocked, target, to_origin, options).await?;
             let observation = self.msk_brokers(cluster, Depth::Partitions, &[]).await?;
-            (Planned { plan, work: Work::Msk(Box::new(progress)), kafka_cluster_id: None }, observation)
+            (Planned { plan, work: Work::Msk(Box::new(progress)), ledger, kafka_cluster_id: None }, observation)
         } else {
             let topic_keys = kafconf_planner::topic_keys(target, &cluster.ledger);
             let observation = self.reach(cluster, Depth::Partitions, &topic_keys).await?;
-            let (mut plan, work) = kafconf_planner::plan(target, &cluster.ledger, &observation, options);
+            let ledger = cluster.ledger.taking_stock(&observation);
+            let (mut plan, work) = kafconf_planner::plan(target, &ledger, &observation, options);
             self.add_exposure(cluster, &observation, &mut plan).await;
-            (Planned { plan, work, kafka_cluster_id: observation.cluster_id.clone() }, Some(observation))
+            (Planned { plan, work, ledger, kafka_cluster_id: observation.cluster_id.clone() }, Some(observation))
         };
+        let strays = cluster.ledger.warn_of_strays(&planned.ledger, &planned.plan);
+        planned.plan.warnings.extend(strays);
         if direction == Direction::Forward {
             self.add_signals(cluster, observation.as_ref(), options, &mut planned.plan).await?;
             planned.plan.seal(target);

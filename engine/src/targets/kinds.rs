@@ -58,8 +58,3 @@ pub(crate) async fn try_api(cluster: &ClusterRecord) -> Result<()> {
 pub(crate) fn shares_rollout_lock(cluster: &ClusterRecord) -> bool {
     cluster.info.kind != ClusterKind::Msk
 }
-
-/// Whether applying a revision removes the overrides that hide it.
-pub(crate) fn removes_overrides(cluster: &ClusterRecord) -> bool {
-    cluster.info.kind != ClusterKind::Msk
-}

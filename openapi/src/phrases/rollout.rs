@@ -12,7 +12,9 @@ pub fn rollout_state(rollout: &Rollout) -> (Mood, &'static str) {
         RolloutState::Running if rollout.reverting => (Mood::Warn, "reverting"),
         RolloutState::Pending | RolloutState::Running => (Mood::Busy, rollout.state.name()),
         RolloutState::Succeeded => (Mood::Good, "succeeded"),
-        RolloutState::Paused | RolloutState::Aborted => (Mood::Warn, rollout.state.name()),
+        RolloutState::Paused | RolloutState::Aborted | RolloutState::Unrecognized(_) => {
+            (Mood::Warn, rollout.state.name())
+        }
         RolloutState::RolledBack => (Mood::Warn, "rolled back"),
         RolloutState::Failed => (Mood::Bad, "failed"),
     }
@@ -39,6 +41,11 @@ pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
         RolloutState::Aborted => format!("Aborted after {took}. Nothing was reverted."),
         RolloutState::Paused => format!("Paused. No other rollout can start on {cluster} until this one ends."),
         RolloutState::Pending | RolloutState::Running => format!("Under way for {took}."),
+        RolloutState::Unrecognized(state) => {
+            format!(
+                "In the state `{state}` after {took}. This kafconf is too old to know it, and cannot call it a success."
+            )
+        }
     }
 }
 
@@ -85,12 +92,22 @@ pub fn next_commands(rollout: &Rollout) -> Vec<(&'static str, String)> {
         RolloutState::Paused => {
             let new_risks = rollout.risks.iter().filter(|risk| !rollout.accepted.contains(&risk.code));
             let accept: String = new_risks.map(|risk| format!(" --accept {}", risk.code)).collect();
-            vec![("Go on", format!("kafconf rollout resume {id}{accept}")), abort]
+            let mut commands = vec![("Go on", format!("kafconf rollout resume {id}{accept}"))];
+            // Turning a rollback round would bring back what it is getting away from.
+            if !rollout.rollback && !rollout.reverting {
+                commands.push(("Put the values back", format!("kafconf rollback {cluster}")));
+            }
+            commands.push(abort);
+            commands
         }
-        RolloutState::Failed | RolloutState::Aborted => vec![
+        RolloutState::Failed | RolloutState::Aborted if rollout.undone_by_rollback => vec![
             ("See the nodes", format!("kafconf cluster show {cluster}")),
             ("Go back", format!("kafconf rollback {cluster}")),
         ],
+        // Here a rollback would be refused, or would undo some other rollout.
+        RolloutState::Failed | RolloutState::Aborted | RolloutState::Unrecognized(_) => {
+            vec![("See the nodes", format!("kafconf cluster show {cluster}"))]
+        }
         RolloutState::Succeeded | RolloutState::RolledBack => Vec::new(),
     }
 }
@@ -130,5 +147,6 @@ pub fn stage(stage: Stage) -> (Mood, &'static str) {
         Stage::Done => (Mood::Good, "done"),
         Stage::Failed => (Mood::Bad, "failed"),
         Stage::Note => (Mood::Quiet, "note"),
+        Stage::Unrecognized(stage) => (Mood::Busy, stage.as_str()),
     }
 }

@@ -76,7 +76,7 @@ impl<'a> Managed<'a> {
             return;
         }
         let content = match (self.foreseen.document_before.clone(), self.push.earlier.clone()) {
-            (Some(mut document), _) if !kept.is_empty() => {
+            (Some(mut document), _) if !kept.is_empty() && turn.rollout.turned_round_by.is_none() => {
                 kept.keys().for_each(|key| replace(&mut document, key, &kept));
                 turn.rollout.left_in_place = kept.into_keys().collect();
                 Content::Document(render(&document))

@@ -22,7 +22,7 @@ pub struct Memory {
 impl Memory {
     /// The whole document for MSK: `attached`, with `wanted` on top, and with what stood before in place of the keys
     /// that we no longer set. Every other entry is carried over.
-    pub(super) fn compose(&self, attached: &Settings, wanted: &Settings) -> Settings {
+    pub(crate) fn compose(&self, attached: &Settings, wanted: &Settings) -> Settings {
         let mut document = attached.clone();
         for (key, before) in &self.displaced {
             replace(&mut document, key, before);

@@ -7,6 +7,7 @@ pub(crate) mod risk;
 mod signal;
 mod step;
 mod target;
+mod warning;
 
 use std::collections::BTreeSet;
 
@@ -21,6 +22,7 @@ pub use self::risk::{Exposure, GroupLag, RetentionCut, Risk, RiskCode};
 pub use self::signal::*;
 pub use self::step::*;
 pub use self::target::*;
+pub use self::warning::*;
 
 /// What applying a revision would do to a cluster as it is now.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -51,6 +53,15 @@ pub struct Plan {
     /// The signals that would watch its rollout, and what they cannot see.
     #[serde(default)]
     pub signals: Vec<PlannedSignal>,
+    /// What history has to say against it.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// For a rollback: the rollout that it undoes.
+    #[serde(default)]
+    pub undoes: Option<RolloutRef>,
+    /// That rollout is paused. No new one starts: it puts its values back itself, and ends as `rolled_back`.
+    #[serde(default)]
+    pub turns_round: bool,
 }
 
 impl Plan {

@@ -26,7 +26,7 @@ pub struct Step {
 }
 
 vocabulary! {
-    pub enum StepKind in "snake_case" {
+    pub enum StepKind in "snake_case" or Unrecognized {
         /// Ask a broker whether it would take the edits.
         Check,
         /// Have the agents put the edits in the nodes' files.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -12,12 +13,13 @@ pub struct RolloutOptions {
     pub max_parallel: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum OnFailure {
-    #[default]
-    Rollback,
-    Pause,
+vocabulary! {
+    #[derive(Default)]
+    pub enum OnFailure in "snake_case" or Unrecognized {
+        #[default]
+        Rollback,
+        Pause,
+    }
 }
 
 /// How long a rollout waits.

@@ -1,10 +1,11 @@
 //! A stored, resumable execution of a plan, as its watchers see it.
 
 use jiff::Timestamp;
+use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Change, NodeId, RevisionRef, Risk, RiskCode, RolloutOptions, SignalStatus, Step, StepState};
+use crate::{Change, NodeId, RevisionRef, Risk, RiskCode, RolloutOptions, RolloutRef, SignalStatus, Step, StepState};
 
 /// A plan being carried out, or the record of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -20,6 +21,12 @@ pub struct Rollout {
     pub target_hash: String,
     /// Started by `rollback`.
     pub rollback: bool,
+    /// For a rollback: the rollout that it undoes.
+    #[serde(default)]
+    pub undoes: Option<RolloutRef>,
+    /// It stopped half-way, and `rollback` would now take back just what it did. Lists leave this false.
+    #[serde(default)]
+    pub undone_by_rollback: bool,
     pub source: Option<String>,
     pub author: String,
     pub plan_id: String,
@@ -45,6 +52,9 @@ pub struct Rollout {
     /// The keys that its automatic rollback has not put back, since that would have deleted data.
     #[serde(default)]
     pub left_in_place: Vec<String>,
+    /// Who had it put its values back, having accepted the risks of that. It then leaves nothing in place.
+    #[serde(default)]
+    pub turned_round_by: Option<String>,
     /// What each signal last said.
     #[serde(default)]
     pub signals: Vec<SignalStatus>,
@@ -52,16 +62,16 @@ pub struct Rollout {
     pub finished_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RolloutState {
-    Pending,
-    Running,
-    Paused,
-    Succeeded,
-    Failed,
-    RolledBack,
-    Aborted,
+vocabulary! {
+    pub enum RolloutState in "snake_case" or Unrecognized {
+        Pending,
+        Running,
+        Paused,
+        Succeeded,
+        Failed,
+        RolledBack,
+        Aborted,
+    }
 }
 
 /// What a running rollout waits for.
@@ -84,23 +94,23 @@ pub struct Event {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    /// A live change is being written and read back.
-    Live,
-    /// Waiting until it is safe to stop.
-    Gate,
-    Stop,
-    Start,
-    /// Rejoining its ISRs and taking its leaders back.
-    CatchUp,
-    Bake,
-    /// Nothing more is happening to these nodes for now.
-    Done,
-    Failed,
-    /// A turn in the rollout's own course, such as a pause.
-    Note,
+vocabulary! {
+    pub enum Stage in "snake_case" or Unrecognized {
+        /// A live change is being written and read back.
+        Live,
+        /// Waiting until it is safe to stop.
+        Gate,
+        Stop,
+        Start,
+        /// Rejoining its ISRs and taking its leaders back.
+        CatchUp,
+        Bake,
+        /// Nothing more is happening to these nodes for now.
+        Done,
+        Failed,
+        /// A turn in the rollout's own course, such as a pause.
+        Note,
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -113,7 +123,7 @@ pub struct HealthSample {
 impl RolloutState {
     /// Whether it has ended and freed its cluster.
     pub fn is_final(self) -> bool {
-        !matches!(self, Self::Pending | Self::Running | Self::Paused)
+        matches!(self, Self::Succeeded | Self::Failed | Self::RolledBack | Self::Aborted)
     }
 
     /// Whether it goes on by itself: it has neither ended nor paused.
@@ -123,15 +133,7 @@ impl RolloutState {
 
     /// Its name on the wire.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Running => "running",
-            Self::Paused => "paused",
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::RolledBack => "rolled_back",
-            Self::Aborted => "aborted",
-        }
+        self.as_str()
     }
 }
 
@@ -146,6 +148,8 @@ impl Rollout {
             target: plan.target,
             target_hash: String::new(),
             rollback: false,
+            undoes: plan.undoes,
+            undone_by_rollback: false,
             source: None,
             author: String::new(),
             plan_id: plan.plan_id,
@@ -162,10 +166,16 @@ impl Rollout {
             events: Vec::new(),
             health: Vec::new(),
             left_in_place: Vec::new(),
+            turned_round_by: None,
             signals: Vec::new(),
             created_at: now,
             finished_at: None,
         }
+    }
+
+    pub fn reference(&self) -> RolloutRef {
+        let (id, author) = (self.id.clone(), self.author.clone());
+        RolloutRef { id, target: self.target.clone(), author, created_at: self.created_at }
     }
 
     pub fn record(&mut self, now: Timestamp, nodes: &[NodeId], stage: Stage, message: String) {

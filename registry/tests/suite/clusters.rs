@@ -55,7 +55,8 @@ pub async fn deployments_follow_the_ledger_and_rollouts(store: &Store) {
     commit!(store, put_cluster(&cluster("a")));
     assert_eq!(read!(store, deployments()), []);
     let revision = RevisionRef { configuration: "main".to_owned(), revision: 1 };
-    let ledger = Ledger { history: vec![Success { revision, hash: String::new() }], ..Ledger::default() };
+    let ledger =
+        Ledger { history: vec![Success { revision, hash: String::new(), rollout: None }], ..Ledger::default() };
     commit!(store, set_ledger("a", &ledger));
     commit!(store, insert_execution(&execution("r1", "a", 2)));
     for id in ["first", "second"] {

@@ -5,7 +5,7 @@ mod backup;
 mod clusters;
 mod monitors;
 #[path = "../../../tests/support/postgres.rs"]
-mod postgres;
+pub mod postgres;
 mod replicas;
 mod revisions;
 mod schema;

@@ -166,7 +166,8 @@ fn clusters_tokens_revisions_and_the_audit_log_keep_their_new_words() {
         "name": "t", "role": "auditor", "clusters": [], "agent": {"cluster": "prod", "node": 1},
         "created_by": "admin", "created_at": THEN,
     });
-    let entry = json!({"id": 1, "at": THEN, "actor": "t", "action": "a", "subject": "s", "outcome": "queued", "detail": ""});
+    let entry =
+        json!({"id": 1, "at": THEN, "actor": "t", "action": "a", "subject": "s", "outcome": "queued", "detail": ""});
     let revision = json!({
         "name": "main", "revision": 1, "platform": "nimbus", "kafka_version": "9.0.x.diskless", "author": "t",
         "created_at": THEN, "hash": "",

@@ -155,7 +155,9 @@ fn leave_an_msk_update(folder: &Path) {
     old.apply("prod", "num.partitions=4", "");
     msk.world().states = ["UPDATE_IN_PROGRESS"; 10_000].into();
     let id = old.apply("prod", "num.partitions=6\ncompression.type=lz4", "--no-wait")["id"].take();
-    wait_until("MSK is at work", || old.run(&format!("rollout show {}", id.as_str().unwrap())).stdout.contains("begun"));
+    wait_until("MSK is at work", || {
+        old.run(&format!("rollout show {}", id.as_str().unwrap())).stdout.contains("begun")
+    });
     old.keep(folder, "msk");
     fs::write(folder.join("msk.json"), json!(MskState::of(&msk.world())).to_string()).unwrap();
 }

@@ -16,6 +16,13 @@ use crate::{Engine, Error, Result, quote};
 #[derive(Default)]
 pub(crate) struct MskClients(Mutex<HashMap<String, Msk>>);
 
+#[cfg(test)]
+impl MskClients {
+    pub(crate) async fn insert(&self, uid: &str, client: Msk) {
+        self.0.lock().await.insert(uid.to_owned(), client);
+    }
+}
+
 /// Refuses a target that can never work. One that is merely silent passes.
 pub(crate) async fn try_target(target: &MskTarget) -> Result<()> {
     match Msk::connect(&parse(target)?).await.describe().await {

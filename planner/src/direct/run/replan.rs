@@ -33,7 +33,7 @@ impl Direct<'_> {
         self.progress.complete_before(&model);
 
         let reverting = turn.rollout.reverting;
-        if reverting {
+        if reverting && turn.rollout.turned_round_by.is_none() {
             self.keep_what_going_back_would_delete(turn, &model);
         }
         let wanted = self.progress.wanted(turn.rollout);

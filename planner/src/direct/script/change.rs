@@ -109,3 +109,46 @@ fn describe(change: &mut Change, setting: &Setting, route: &Route) {
         change.notes.push("a cluster-level override holds this value until the nodes next restart".to_owned());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kafconf_validator::{Effect, Release, Settings, catalog, diff, explain_key, value};
+
+    use super::*;
+    use crate::settings::Model;
+    use crate::{AgentReport, Depth, Node, NodeConfig, Observation, Process};
+
+    /// One broker with an agent, on Kafka's defaults.
+    fn model(release: Release) -> Model {
+        let agent = Some(AgentReport { process: Process::Running, ..AgentReport::default() });
+        let config = Some(NodeConfig::default());
+        let node =
+            Node { id: 1, broker: true, answers: true, release: Some(release), config, agent, ..Node::default() };
+        Model::of(&Observation { nodes: vec![node], ..Observation::empty(Depth::Nodes) })
+    }
+
+    #[test]
+    fn diff_and_explain_say_live_exactly_where_a_plan_does_for_every_key_of_every_release() {
+        let (mut live, mut restarts) = (0, 0);
+        for release in catalog::releases() {
+            let model = model(release);
+            let bare = catalog::keys(release).map(|key| value::main_key(key.name));
+            for key in bare.flat_map(|key| [key.to_owned(), format!("listener.name.internal.{key}")]) {
+                let next = keys::number(keys::default(release, &key).as_deref()).map_or(7, |n| n.wrapping_add(1));
+                for (value, is_literal) in [(next.to_string(), true), ("${file:/values:key}".to_owned(), false)] {
+                    let planned = find(&model.setting(&key), &Wanted::Value(value.clone())).unwrap().change.method;
+                    let is_live = planned == Method::Live;
+                    assert!(is_live || planned == Method::Restart, "{key}={value} on {release} is {planned}");
+
+                    let differences = diff(&Settings::new(), &Settings::from([(key.clone(), value.clone())]), release);
+                    assert_eq!(differences[0].method == Effect::Live, is_live, "diff of {key}={value} on {release}");
+                    if is_literal && let Some(explained) = explain_key(release, &key) {
+                        assert_eq!(explained.method == Effect::Live, is_live, "explain {key} on {release}");
+                    }
+                    *(if is_live { &mut live } else { &mut restarts }) += 1;
+                }
+            }
+        }
+        assert!(live > 500 && restarts > 5000, "{live} live, {restarts} restarts");
+    }
+}

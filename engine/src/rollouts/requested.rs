@@ -1,0 +1,32 @@
+//! What a request asks to have running.
+
+use kafconf_planner::{RevisionRef, Target};
+use kafconf_registry::Revision;
+use kafconf_validator::Validated;
+
+pub(super) enum Requested {
+    Stored(RevisionRef, Target),
+    Unsaved(Box<Validated>, Target),
+    /// The state before kafconf.
+    Origin,
+}
+
+impl Requested {
+    pub fn stored(revision: &Revision) -> Self {
+        let info = &revision.info;
+        let target =
+            Target { text: revision.text.clone(), platform: info.platform, kafka_version: info.kafka_version.clone() };
+        Self::Stored(RevisionRef { configuration: info.name.clone(), revision: info.revision }, target)
+    }
+
+    pub fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Stored(_, target) | Self::Unsaved(_, target) => Some(target),
+            Self::Origin => None,
+        }
+    }
+
+    pub fn hash(&self) -> String {
+        self.target().map(Target::hash).unwrap_or_default()
+    }
+}

@@ -1,0 +1,25 @@
+//! What a plan's reader should know about where it comes from and where it leads.
+
+use kafconf_validator::vocabulary;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Something that may well be a mistake. Unlike a risk, it stops nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    pub code: WarningCode,
+    pub message: String,
+}
+
+vocabulary! {
+    pub enum WarningCode in "kebab-case" or Unrecognized {
+        /// The same text has failed or was rolled back, here or on another cluster.
+        FailedBefore,
+        /// The cluster runs another configuration, and would follow this one from now on.
+        OtherConfiguration,
+        /// A rollback goes to a revision that is not in the cluster's history.
+        NotInHistory,
+        /// The plan removes keys that were set after the restored backup was taken.
+        SetSinceBackup,
+    }
+}

@@ -1,0 +1,15 @@
+//! What kafconf remembers of a cluster from one rollout to the next, and what follows from that.
+
+mod entries;
+mod ledger;
+mod restored;
+mod restored_msk;
+mod rollback;
+#[cfg(test)]
+mod tests;
+mod turn_round;
+mod warnings;
+
+pub use self::entries::*;
+pub use self::ledger::*;
+pub use self::rollback::*;

@@ -1,0 +1,52 @@
+//! Strays on MSK: keys that kafconf put in the attached document after a backup was taken.
+
+use kafconf_validator::Settings;
+use kafconf_validator::value::{self, main_key};
+
+use super::entries::Foreign;
+use super::ledger::Ledger;
+use crate::managed::Snapshot;
+use crate::{Drift, Layer, NodeId};
+
+impl Ledger {
+    /// As [`Ledger::taking_stock`], from the attached document.
+    pub fn taking_stock_on_msk(&self, snapshot: &Snapshot) -> Self {
+        let mut ledger = self.clone();
+        // Somebody else's document holds somebody else's keys.
+        let is_ours = snapshot.cluster.attached.as_ref().is_some_and(|it| it.arn.contains(":configuration/kafconf-"));
+        if self.restored
+            && is_ours
+            && let Some(foreign) = &self.foreign
+        {
+            let changed = snapshot.document.iter().filter(|(key, value)| foreign.document.get(*key) != Some(value));
+            for stray in changed.map(|(key, _)| main_key(key)) {
+                let mut before = foreign.document.clone();
+                before.retain(|key, _| main_key(key) == stray);
+                ledger.msk.displaced.entry(stray.to_owned()).or_insert(before);
+            }
+        }
+        let document = ledger.msk.compose(&snapshot.document, &Settings::new());
+        ledger.foreign = Some(Foreign { document, ..Foreign::default() });
+        ledger
+    }
+
+    /// As [`Ledger::stray_drift`], on each of these brokers.
+    pub fn stray_drift_on_msk(&self, applied: &Settings, snapshot: &Snapshot, brokers: &[NodeId]) -> Vec<Drift> {
+        if !self.restored {
+            return Vec::new();
+        }
+        let memory = self.taking_stock_on_msk(snapshot).msk;
+        let now = snapshot.effective(&snapshot.document);
+        let without_strays = snapshot.effective(&memory.compose(&snapshot.document, applied));
+        let applied = value::resolve(snapshot.release(), applied);
+        let strays = memory.displaced.keys().filter(|key| !applied.contains_key(*key) && snapshot.has_effect(key));
+        let mut drift = Vec::new();
+        for key in strays.filter(|key| now.get(*key) != without_strays.get(*key)) {
+            for &node in brokers {
+                let (expected, actual) = (without_strays.get(key).cloned(), now.get(key).cloned());
+                drift.push(Drift { node, key: key.clone(), expected, actual, source: Layer::File });
+            }
+        }
+        drift
+    }
+}

@@ -2,7 +2,7 @@
 
 use kafconf_planner::RiskCode::{self, *};
 use kafconf_planner::hazards::{self, Acl, AclOperation, AclResource, Audience, Group, GroupProtocol};
-use kafconf_planner::{BlockerCode, Change, Depth, Layer, Ledger, Method, Observation, Plan, RolloutOptions};
+use kafconf_planner::{BlockerCode, Change, Depth, Layer, Ledger, Method, Observation, Plan, RolloutOptions, StepKind};
 use kafconf_validator::{HIDDEN, Release, catalog, value};
 
 use crate::sim::{Cluster, Service, settings, target};
@@ -171,6 +171,7 @@ fn a_new_value_that_only_the_nodes_can_tell_is_the_harmful_one() {
     assert_eq!((retention.risk_codes(), retention.changes[0].irreversible), (vec![RetentionShortened], true));
     assert_eq!(hazards::retention_cuts(&retention.changes, &observation)[0].ms, Some(0));
     assert_eq!(blockers(&retention), []);
+    assert!(retention.steps.iter().all(|step| step.kind != StepKind::Alter), "Kafka refuses it as an override");
     assert_eq!(blockers(&with("log.retention.hours")), [BlockerCode::UnsupportedChange], "hours would be read as ms");
     assert_eq!(with("log.cleanup.policy").risk_codes(), [CleanupPolicyChanged]);
     assert_eq!(with("unclean.leader.election.enable").risk_codes(), [UncleanElection]);

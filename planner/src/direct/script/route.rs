@@ -8,6 +8,8 @@
 
 use super::moves;
 use super::round::Round;
+use kafconf_validator::catalog::verdict;
+
 use crate::direct::thread_counts;
 use crate::settings::keys::Reach;
 use crate::settings::{Setting, Slot, Wanted, keys};
@@ -173,7 +175,9 @@ fn reach(setting: &Setting, want: &Wanted) -> Reach {
         let wanted = setting.wanted(slot, want);
         setting.running(slot) != wanted && setting.is_opaque(wanted)
     });
-    if brings_opaque_value { Reach::Restart } else { keys::reach(setting.release, &setting.key) }
+    // Kafka fills in a reference only in its file, and refuses it as an override even where it runs with it already.
+    let is_reference = matches!(want, Wanted::Value(value) if verdict::is_unknown(value));
+    if brings_opaque_value || is_reference { Reach::Restart } else { keys::reach(setting.release, &setting.key) }
 }
 
 /// Whether a running node needs an override in order to run the wanted value.

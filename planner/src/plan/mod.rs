@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-pub use self::blocker::{Blocker, BlockerCode, acl_lockouts};
+pub use self::blocker::{Blocker, BlockerCode, add_acl_lockout};
 pub use self::change::*;
 pub use self::risk::{Exposure, GroupLag, RetentionCut, Risk, RiskCode};
 pub use self::signal::*;

@@ -245,7 +245,7 @@ fn closing_what_has_no_acl_locks_us_out_only_if_we_are_known_to_have_no_other_wa
             running(&format!("{AUTHORIZER}\nallow.everyone.if.no.acl.found=true\nsuper.users={super_users}"));
         let mut plan = plan(&observation, "allow.everyone.if.no.acl.found=false");
         assert_eq!((plan.risk_codes(), blockers(&plan)), (vec![AccessNarrowed], vec![]));
-        kafconf_planner::acl_lockouts(&mut plan, &observation, acls);
+        kafconf_planner::add_acl_lockout(&mut plan, &observation, acls);
         assert_eq!(blockers(&plan) == [BlockerCode::Lockout], locks_out, "{super_users} with {acls:?}");
         assert_eq!(plan.notes.concat().contains("cannot tell whether it is in super.users"), super_users == HIDDEN);
     }

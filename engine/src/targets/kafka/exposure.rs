@@ -2,7 +2,7 @@
 
 use kafconf_admin::{Admin, Error};
 use kafconf_planner::hazards::{self, Audience};
-use kafconf_planner::{Observation, Plan, acl_lockouts};
+use kafconf_planner::{Observation, Plan, add_acl_lockout};
 use kafconf_registry::{ClusterRecord, now};
 
 use crate::Engine;
@@ -44,7 +44,7 @@ async fn add_audience(admin: &Admin, observation: &Observation, plan: &mut Plan)
     if questions.acls {
         audience.acls = or_note(admin.acls().await, "the ACLs could not be listed", plan);
         // An ACL that cannot be seen is no way in.
-        acl_lockouts(plan, observation, audience.acls.as_deref().unwrap_or_default());
+        add_acl_lockout(plan, observation, audience.acls.as_deref().unwrap_or_default());
     }
     if !questions.record_sizes.is_empty() {
         let sizes = admin.record_bytes(observation, &questions.record_sizes).await;

@@ -23,7 +23,7 @@ pub fn of_lockouts(changes: &[Change], after: &Settings, observation: &Observati
 
 /// Adds the lockout that depends on which ACLs there are, or a note that nobody can tell. Kafka lists ACLs only when
 /// asked, so `of_lockouts` does not know them.
-pub fn acl_lockouts(plan: &mut Plan, observation: &Observation, acls: &[Acl]) {
+pub fn add_acl_lockout(plan: &mut Plan, observation: &Observation, acls: &[Acl]) {
     let narrows = |change: &&Change| {
         change.from != change.to && [AUTHORIZER, OPEN_WITHOUT_ACL, SUPER_USERS].contains(&change.key.as_str())
     };

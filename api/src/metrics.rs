@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::http::Method;
 use kafconf_engine::{ClusterHealth, Error};
+use kafconf_planner::NextStartKind;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -46,6 +47,7 @@ impl Metrics {
         let rollouts = gauge("rollouts", "1 for the state of the latest rollout of a cluster");
         let agents = gauge("agent_up", "Whether the agent of a node has been heard from lately");
         let drift = gauge("drift_keys", "Values that differ from the applied revision");
+        let next_start = gauge("next_start", "What waits for the next start of a node, by kind");
         let nodes = gauge("node_ready", "Whether a node serves and is in sync");
         let partitions = gauge("partitions", "Partitions in an unhealthy condition");
         let checked = gauge("cluster_checked_timestamp_seconds", "When this replica last looked at a cluster");
@@ -63,6 +65,10 @@ impl Metrics {
             }
             let Some(status) = &cluster.status else { continue };
             set(&drift, None, status.drifted.into());
+            for kind in NextStartKind::KNOWN {
+                let waiting = status.next_start.iter().filter(|item| item.kind == kind).count();
+                set(&next_start, Some(("kind", kind.to_string())), waiting as i64);
+            }
             set(&checked, None, status.checked_at.unwrap_or_default().as_second());
             for node in &status.nodes {
                 set(&nodes, Some(("node", node.id.to_string())), node.ready.into());

@@ -19,7 +19,7 @@ pub async fn run(Args { cluster, format }: Args) -> Outcome {
         output::json(&report);
     } else {
         let listed = client.clusters().await?.into_iter().find(|listed| listed.info.name == cluster);
-        output::line(view::cluster::drift(&cluster, listed, &report).trim_end());
+        output::line(view::drift::report(&cluster, listed.as_ref(), &report).trim_end());
     }
-    Ok(if report.drift.is_empty() { Exit::Fine } else { Exit::Refused })
+    Ok(if report.has_drift() { Exit::Refused } else { Exit::Fine })
 }

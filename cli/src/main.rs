@@ -100,7 +100,8 @@ enum Command {
     Rollback(apply::RollbackArgs),
     /// Compare what every node runs with the applied revision
     ///
-    /// Exits 1 if a value has drifted. Nothing is repaired: applying the revision again does that.
+    /// Exits 1 if a value has drifted, or if a node's next restart would do harm. Nothing is repaired: applying the
+    /// revision again does that.
     Drift(drift::Args),
     /// List, watch, pause, resume and abort rollouts
     Rollout(rollout::Args),

@@ -40,6 +40,13 @@ groups:
         annotations:
           summary: "{{ $labels.cluster }} differs from its applied revision. See `kafconf drift {{ $labels.cluster }}`."
 
+      - alert: KafconfNextStart
+        expr: max by (cluster, kind) (kafconf_next_start{kind!="harmless_edit"}) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "A restart in {{ $labels.cluster }} would meet {{ $labels.kind }}. See `kafconf drift {{ $labels.cluster }}`."
+
       - alert: KafconfAgentDown
         expr: max by (cluster, node) (kafconf_agent_up) == 0
         for: 5m

@@ -10,6 +10,7 @@ mod cli;
 mod clients;
 mod console;
 mod durability;
+mod files;
 mod fleet;
 mod foresight;
 mod main_job;

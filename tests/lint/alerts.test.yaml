@@ -1,4 +1,4 @@
-# All eight alerts fire in the first case. None does in the second, a healthy cluster in mid-rollout.
+# All nine alerts fire in the first case. None does in the second, a healthy cluster in mid-rollout.
 rule_files: [../../deploy/prometheus/alerts.yaml]
 tests:
   - interval: 1m
@@ -8,11 +8,12 @@ tests:
       - { series: 'kafconf_rollouts{cluster="sick", state="paused"}', values: 1+0x20 }
       - { series: 'kafconf_rollouts{cluster="left", state="failed"}', values: 1+0x20 }
       - { series: 'kafconf_drift_keys{cluster="left"}', values: 2+0x20 }
+      - { series: 'kafconf_next_start{cluster="left", kind="unbootable_base"}', values: 1+0x20 }
       - { series: 'kafconf_agent_up{cluster="sick", node="2"}', values: 0+0x20 }
       - { series: 'kafconf_partitions{cluster="sick", condition="offline"}', values: 3+0x20 }
       - { series: 'kafconf_partitions{cluster="sick", condition="under_replicated"}', values: 3+0x20 }
     promql_expr_test:
-      - { expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 20m, exp_samples: [{ value: 8 }] }
+      - { expr: 'count(count by (alertname) (ALERTS{alertstate="firing"}))', eval_time: 20m, exp_samples: [{ value: 9 }] }
 
   - interval: 1m
     input_series:
@@ -22,6 +23,7 @@ tests:
       - { series: 'kafconf_rollouts{cluster="busy", state="running"}', values: 1+0x20 }
       - { series: 'kafconf_rollouts{cluster="busy", state="failed"}', values: 0+0x20 }
       - { series: 'kafconf_drift_keys{cluster="busy"}', values: 2+0x20 }
+      - { series: 'kafconf_next_start{cluster="busy", kind="harmless_edit"}', values: 1+0x20 }
       - { series: 'kafconf_agent_up{cluster="busy", node="2"}', values: 1+0x20 }
       - { series: 'kafconf_partitions{cluster="busy", condition="offline"}', values: 0+0x20 }
       - { series: 'kafconf_partitions{cluster="busy", condition="under_replicated"}', values: 3+0x20 }

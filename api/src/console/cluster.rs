@@ -68,7 +68,7 @@ fn overview(cluster: &Cluster) -> Markup {
     };
     html! {
         (heading(&info.name, badge(phrases::health(status)), below))
-        div.stack.tight { (troubles(status)) (course(cluster)) }
+        div.stack.tight { (troubles(status)) (next_start(status)) (course(cluster)) }
         @if applied.is_some() || !status.nodes.is_empty() { section.card { (facts(known.into_iter().chain(quorum))) } }
     }
 }
@@ -81,7 +81,10 @@ fn course(cluster: &Cluster) -> Markup {
             notice(Mood::Busy, "A rollout holds this cluster", html! { a href=(rollout_url(id)) { "Watch it" } })
         }
         (None, Some(applied)) if !cluster.status.converged => {
+            let in_files = phrases::nodes_with_drifted_files(&cluster.status.next_start);
             let title = match cluster.status.drifted {
+                // The notice about the files has each one's way out.
+                0 if in_files.is_some() => return html! {},
                 0 => format!("Not every node is known to run {applied}"),
                 drifted => format!("{} drifted from {applied}", phrases::count(drifted as usize, "value")),
             };
@@ -101,6 +104,16 @@ fn course(cluster: &Cluster) -> Markup {
         }
         (None, _) => html! {},
     }
+}
+
+fn next_start(status: &ClusterStatus) -> Markup {
+    let waiting = phrases::next_starts(&status.next_start);
+    let Some((worst, _)) = waiting.first() else { return html! {} };
+    let title = match phrases::nodes_with_drifted_files(&status.next_start) {
+        Some(nodes) => format!("Drift in the files of {nodes}, at the next restart"),
+        None => "Edits wait for the next restart".to_owned(),
+    };
+    notice(*worst, &title, html! { @for (_, sentence) in &waiting { p { (prose(sentence)) } } })
 }
 
 fn troubles(status: &ClusterStatus) -> Markup {

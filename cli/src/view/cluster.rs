@@ -1,9 +1,9 @@
-//! Clusters: the list, one cluster's health, its drift, and one key's values.
+//! Clusters: the list, one cluster's health, and one key's values.
 
 use std::collections::BTreeMap;
 
 use kafconf_openapi::{Cluster, phrases};
-use kafconf_planner::{DriftReport, NodeId, ValueRow};
+use kafconf_planner::{NodeId, ValueRow};
 
 use super::{INDENT, section, value};
 use crate::output::{Table, Tone};
@@ -92,41 +92,6 @@ pub fn show(cluster: &Cluster) -> String {
         section("Problems", &problems.collect::<String>()),
     ]
     .concat()
-}
-
-pub fn drift(cluster: &str, listed: Option<Cluster>, report: &DriftReport) -> String {
-    let Some(Cluster { info, applied: Some(applied), .. }) = listed else {
-        return Tone::Plain.paragraph(&format!("No revision is applied to {cluster}, so nothing can drift."), 0);
-    };
-    let mut alike: BTreeMap<_, Vec<NodeId>> = BTreeMap::new();
-    for drift in &report.drift {
-        alike.entry((&drift.key, &drift.expected, &drift.actual, drift.source.name())).or_default().push(drift.node);
-    }
-    let mut table = Table::new(&["key", "on", "expected", "actual", "set by"]).indented(INDENT);
-    for ((key, expected, actual, layer), nodes) in alike {
-        table.row([
-            (Tone::Plain, key.clone()),
-            (Tone::Plain, phrases::nodes(&nodes)),
-            (Tone::Plain, value(key, expected.as_deref())),
-            (Tone::Warn, value(key, actual.as_deref())),
-            (Tone::Plain, layer.to_owned()),
-        ]);
-    }
-    let mut unread: BTreeMap<_, Vec<NodeId>> = BTreeMap::new();
-    for unverified in &report.unverified {
-        unread.entry((&unverified.key, &unverified.reason)).or_default().push(unverified.node);
-    }
-    let unread = unread.iter().map(|((key, reason), nodes)| format!("{key} on {}: {reason}", phrases::nodes(nodes)));
-    let unread = section("Not verified", &unread.map(|line| Tone::Plain.paragraph(&line, INDENT)).collect::<String>());
-
-    if report.drift.is_empty() {
-        let reach = if unread.is_empty() { "" } else { " in the values that could be read" };
-        return Tone::Good.paragraph(&format!("No drift from {applied} on {cluster}{reach}."), 0) + &unread;
-    }
-    let headline = format!("{cluster} has drifted from {applied} in {}.", phrases::count(report.drift.len(), "value"));
-    let repair = Tone::Accent.paint(format_args!("kafconf apply {cluster} {applied}"));
-    let limit = phrases::beyond_repair(info.kind).map(|limit| Tone::Plain.paragraph(limit, 0)).unwrap_or_default();
-    format!("{}\n{table}{unread}\nRepair it: {repair}\n{limit}", Tone::Warn.paragraph(&headline, 0))
 }
 
 /// One key's value and its layer, for each set of nodes that agree on both.

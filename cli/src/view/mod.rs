@@ -2,6 +2,7 @@
 
 pub mod change;
 pub mod cluster;
+pub mod drift;
 pub mod plan;
 pub mod rollout;
 pub mod signals;

@@ -74,5 +74,8 @@ fn check_node(node: NodeId, report: &AgentReport) -> Result<()> {
 }
 
 fn is_news(directive: &Directive, report: &AgentReport) -> bool {
-    directive.settings != report.written || (directive.restart.is_some() && directive.restart != report.restart)
+    let is_edited = report.files.as_ref().is_some_and(|files| !files.edited.is_empty());
+    directive.settings != report.written
+        || is_edited
+        || (directive.restart.is_some() && directive.restart != report.restart)
 }

@@ -1,11 +1,12 @@
 //! Use cases that only look at a cluster: status, drift, values, record lives and import.
 
 use futures_util::{StreamExt, stream};
-use kafconf_openapi::Role;
+use kafconf_openapi::{PageQuery, Role, RolloutFilter};
 use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, RecordLife, ValueGrid};
 use kafconf_registry::ClusterRecord;
 use kafconf_validator::{KafkaVersion, Platform, Settings};
 
+use crate::clusters::stored::find;
 use crate::targets::ClusterLook;
 use crate::{Caller, Engine, Error, Result};
 
@@ -53,8 +54,21 @@ impl Engine {
     }
 
     pub(crate) async fn drift_of(&self, cluster: &ClusterRecord) -> Result<DriftReport> {
-        let applied = self.applied_settings(cluster).await?;
-        Ok(self.survey(cluster, Depth::Nodes, true).await?.drift(&applied))
+        self.drift_in(cluster, &self.survey(cluster, Depth::Nodes, true).await?).await
+    }
+
+    /// A rollout may start or end during the look, and what it has done by then is still its own progress.
+    async fn drift_in(&self, cluster: &ClusterRecord, look: &ClusterLook) -> Result<DriftReport> {
+        let name = &cluster.info.name;
+        let mut report = look.drift(&self.applied_settings(cluster).await?);
+        let filter = RolloutFilter { cluster: Some(name.clone()), configuration: None };
+        let latest = self.registry.read().await?.rollouts(&filter, &[], &PageQuery::first(1)).await?.items.pop();
+        let has_moved_on =
+            find(&mut self.registry.read().await?, name).await?.ledger.applied() != cluster.ledger.applied();
+        if let Some(rollout) = latest.filter(|rollout| !rollout.state.is_final() || has_moved_on) {
+            report.leave_out(&rollout);
+        }
+        Ok(report)
     }
 
     /// Looks at every cluster now and then, so that lists and metrics show drift that nobody has asked about.
@@ -72,11 +86,14 @@ impl Engine {
 
     pub(crate) async fn refresh_status(&self, cluster: &ClusterRecord) {
         let name = &cluster.info.name;
-        let before = self.last_status(name).map_or(0, |status| status.drifted);
+        let before = self.last_status(name).unwrap_or_default();
         let refresh = async {
             let status = self.status_of(cluster).await?;
-            if status.drifted > before {
+            if status.drifted > before.drifted {
                 tracing::warn!(cluster = name, values = status.drifted, "drift; `kafconf drift` shows it");
+            }
+            for item in status.next_start.iter().filter(|item| item.drift && !before.next_start.contains(item)) {
+                tracing::warn!(cluster = name, node = item.node, "drift at the next restart: {}", item.message);
             }
             self.pin_cluster_id(cluster, status.cluster_id.as_deref()).await
         };
@@ -94,7 +111,7 @@ impl Engine {
             }
             look => look?,
         };
-        let drift = look.drift(&self.applied_settings(cluster).await?);
+        let drift = self.drift_in(cluster, &look).await?;
         let mut status = look.status();
         status.judge_fresh_connections(&self.refusing_brokers(cluster, look.observation()).await);
         status.judge_convergence(&cluster.ledger, &drift, look.is_whole(), has_rollout);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kafconf_openapi::ClusterKind;
-use kafconf_planner::{Depth, Ledger, Plan, RolloutOptions, Target, Work};
+use kafconf_planner::{BlockerCode, Depth, Ledger, Plan, RolloutOptions, Target, Work};
 use kafconf_registry::ClusterRecord;
 use kafconf_validator::{KafkaVersion, Platform};
 
@@ -58,6 +58,9 @@ impl Engine {
         if direction == Direction::Forward {
             self.add_signals(cluster, observation.as_ref(), options, &mut planned.plan).await?;
             planned.plan.seal(target);
+        } else {
+            // The agent starts the node from its last good base, so the way back stays open.
+            planned.plan.blockers.retain(|blocker| blocker.code != BlockerCode::UnbootableBase);
         }
         Ok(planned)
     }

@@ -17,6 +17,7 @@ pub fn convergence(cluster: &Cluster) -> (Mood, String) {
     match &cluster.applied {
         _ if cluster.rollout.is_some() => (Mood::Busy, "in a rollout".to_owned()),
         _ if status.drifted > 0 => (Mood::Warn, format!("{} drifted", count(status.drifted as usize, "value"))),
+        _ if status.next_start.iter().any(|item| item.drift) => (Mood::Warn, "files drifted".to_owned()),
         None => (Mood::Quiet, "nothing applied".to_owned()),
         Some(_) if status.converged => (Mood::Good, "no drift".to_owned()),
         Some(_) if status.checked_at.is_none() => (Mood::Quiet, "not checked yet".to_owned()),

@@ -1,6 +1,7 @@
 //! The wire types in plain words, so that the command line and the console say the same things.
 
 mod cluster;
+mod drift;
 mod plan;
 mod rollout;
 mod signal;
@@ -10,6 +11,7 @@ use kafconf_planner::words::NAMED;
 pub use kafconf_planner::words::{count, list, nodes, target};
 
 pub use self::cluster::*;
+pub use self::drift::*;
 pub use self::plan::*;
 pub use self::rollout::*;
 pub use self::signal::*;

@@ -17,11 +17,11 @@ pub fn start_fault(file: &Settings, served: Option<&Settings>, release: Option<R
     let releases: Vec<Release> = release.map_or_else(|| supported.collect(), |release| vec![release]);
     let mut verdicts = Vec::new();
     for release in releases {
-        let mut faults = errors(file, release);
+        let mut faults = start_errors(file, release);
         if faults.is_empty() {
             return None;
         }
-        let harmless = served.map(|served| errors(served, release)).unwrap_or_default();
+        let harmless = served.map(|served| start_errors(served, release)).unwrap_or_default();
         faults.retain(|fault| !harmless.iter().any(|known| is_same(fault, file, known, served)));
         verdicts.push((harmless.len(), faults));
     }
@@ -41,7 +41,7 @@ fn is_same(fault: &Finding, file: &Settings, known: &Finding, served: Option<&Se
 
 /// The validator's errors that stop a node. It gets the settings as Kafka reads them, so how they were written
 /// does not count.
-fn errors(file: &Settings, release: Release) -> Vec<Finding> {
+pub(crate) fn start_errors(file: &Settings, release: Release) -> Vec<Finding> {
     let mut own_keys = file.clone();
     own_keys.retain(|key, _| is_read_at_start(key, file, release));
     let options = Options { scope: Scope::Node, ..Options::shared(Platform::Kafka, release.into()) };

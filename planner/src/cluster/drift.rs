@@ -5,16 +5,30 @@ use kafconf_validator::{Settings, catalog, value};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::next_start::{NextStart, NextStartKind, next_starts};
 use crate::settings::Model;
 use crate::settings::keys::HIDDEN;
-use crate::{Layer, NodeId, Observation};
+use crate::{Layer, Node, NodeId, Observation, Rollout};
 
 /// Where a cluster differs from its applied revision.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct DriftReport {
+    /// What the nodes run now.
     pub drift: Vec<Drift>,
     pub unverified: Vec<Unverified>,
     pub checked_at: Timestamp,
+    /// What the nodes' next start would do.
+    #[serde(default)]
+    pub next_start: Vec<NextStart>,
+    /// The nodes that do not answer, so that nobody knows what they run.
+    #[serde(default)]
+    pub silent: Vec<NodeId>,
+    /// The nodes whose agent does not answer, so that nobody knows what their files hold.
+    #[serde(default)]
+    pub silent_agents: Vec<NodeId>,
+    /// The rollout that holds the cluster. Its own progress is left out.
+    #[serde(default)]
+    pub rollout: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -35,11 +49,50 @@ pub struct Unverified {
     pub reason: String,
 }
 
+impl DriftReport {
+    /// Whether anything has drifted, in what runs or in what waits.
+    pub fn has_drift(&self) -> bool {
+        !self.drift.is_empty() || self.next_start.iter().any(|item| item.drift)
+    }
+
+    /// Whether applying the revision again would repair any of it. A base file is for its owner to correct.
+    pub fn apply_repairs(&self) -> bool {
+        let is_ours = |item: &NextStart| matches!(item.kind, NextStartKind::HandEdit | NextStartKind::OffRevision);
+        !self.drift.is_empty() || self.next_start.iter().any(is_ours)
+    }
+
+    /// Leaves out the values that an unfinished rollout is moving the nodes to, or through.
+    pub fn leave_out(&mut self, rollout: &Rollout) {
+        let is_progress = |key: &str, value: &Option<String>| {
+            let mut changes = rollout.changes.iter().filter(|change| change.key == key);
+            let mut edits = rollout.steps.iter().flat_map(|step| &step.edits).filter(|edit| edit.key == key);
+            // A key that is dropped goes back to whatever each node had.
+            changes.any(|change| change.restored || change.to == *value)
+                || edits.any(|edit| edit.value.is_some() && edit.value == *value)
+        };
+        self.drift.retain(|drift| !is_progress(&drift.key, &drift.actual));
+        self.next_start.retain(|item| match &item.key {
+            Some(key) if item.kind != NextStartKind::OverridesDropped => !is_progress(key, &item.value),
+            _ => true,
+        });
+        self.rollout = Some(rollout.id.clone());
+    }
+}
+
 /// Where the nodes differ from `applied`, the settings of the applied revision.
 pub fn drift(applied: &Settings, observation: &Observation, now: Timestamp) -> DriftReport {
     let model = Model::of(observation);
-    let mut report = DriftReport { drift: Vec::new(), unverified: Vec::new(), checked_at: now };
-    for (key, expected) in value::resolve(model.release, applied).into_iter().filter(|(key, _)| model.has_effect(key)) {
+    let mut applied = value::resolve(model.release, applied);
+    applied.retain(|key, _| model.has_effect(key));
+    let has_silent_agent = |node: &&Node| node.agent.is_some() && !node.agent_answers;
+    let mut report = DriftReport {
+        checked_at: now,
+        next_start: next_starts(&applied, &model, observation),
+        silent: observation.down(),
+        silent_agents: observation.nodes.iter().filter(has_silent_agent).map(|node| node.id).collect(),
+        ..DriftReport::default()
+    };
+    for (key, expected) in applied {
         let setting = model.setting(&key);
         let opaque = setting.is_opaque(Some(&expected));
         for node in observation.nodes.iter().filter(|node| node.broker || catalog::acts_on_controller(&key)) {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::settings::keys::MIN_ISR;
-use crate::{Node, NodeId, Observation, Partition, PartitionId, Process, Topic, words};
+use crate::{Node, NodeId, Observation, Partition, PartitionId, Process, Topic, Values, words};
 
 /// Kafka's default for `controller.quorum.fetch.timeout.ms`.
 const FETCH_TIMEOUT_MS: i64 = 2000;
@@ -51,6 +51,17 @@ impl Node {
     /// What its agent says of the process, if the agent answers.
     pub fn process(&self) -> Option<Process> {
         self.agent.as_ref().filter(|_| self.agent_answers).map(|agent| agent.process)
+    }
+
+    /// The keys that somebody has changed in its config file by hand, as far as its agent tells.
+    pub(crate) fn hand_edits(&self) -> &Values {
+        static NONE: Values = Values::new();
+        self.agent.as_ref().and_then(|agent| agent.files.as_ref()).map_or(&NONE, |files| &files.edited)
+    }
+
+    /// Why its agent does not use the operator's base file, if it does not.
+    pub(crate) fn refused_base(&self) -> Option<&str> {
+        self.agent.as_ref()?.files.as_ref()?.refused_base.as_deref()
     }
 
     pub fn is_stopped(&self) -> bool {

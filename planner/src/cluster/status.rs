@@ -7,7 +7,7 @@ use kafconf_validator::Mode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Depth, DriftReport, Ledger, NodeId, Observation, Process, words};
+use crate::{Depth, DriftReport, Ledger, NextStart, NodeId, Observation, Process, words};
 
 /// A cluster's nodes and health, from one look.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -17,7 +17,7 @@ pub struct ClusterStatus {
     /// The oldest release that a node runs.
     pub kafka_version: Option<String>,
     pub mode: Option<Mode>,
-    /// Every node runs the applied revision, and no rollout is under way or was left unfinished.
+    /// Every node runs the applied revision, no file has drifted, and no rollout is under way or was left unfinished.
     pub converged: bool,
     pub nodes: Vec<NodeStatus>,
     pub quorum: Option<QuorumStatus>,
@@ -25,6 +25,9 @@ pub struct ClusterStatus {
     pub partitions: Option<PartitionStatus>,
     /// How many values differ from the applied revision.
     pub drifted: u32,
+    /// What the nodes' next start would do.
+    #[serde(default)]
+    pub next_start: Vec<NextStart>,
     /// What could not be seen, and why.
     pub problems: Vec<String>,
     pub checked_at: Option<Timestamp>,
@@ -76,15 +79,17 @@ impl ClusterStatus {
         }
     }
 
-    /// Fills in `converged` and `drifted`. `is_whole` says that every node is there and nobody else is at work on them.
+    /// Fills in `converged`, `drifted` and `next_start`. `is_whole` says that every node is there and nobody else is at
+    /// work on them.
     pub fn judge_convergence(&mut self, ledger: &Ledger, drift: &DriftReport, is_whole: bool, has_rollout: bool) {
+        self.next_start.clone_from(&drift.next_start);
         if has_rollout {
             // A rollout is meant to move the nodes off the applied revision.
             (self.converged, self.drifted) = (false, 0);
             return;
         }
         self.drifted = u32::try_from(drift.drift.len()).unwrap_or(u32::MAX);
-        self.converged = is_whole && self.drifted == 0 && !ledger.unfinished;
+        self.converged = is_whole && !drift.has_drift() && !ledger.unfinished;
     }
 }
 

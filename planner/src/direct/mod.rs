@@ -1,6 +1,7 @@
 //! Clusters that kafconf changes and restarts itself, through Kafka's admin protocol and its agents.
 
 mod gate;
+mod incoming;
 mod order;
 mod planning;
 mod run;

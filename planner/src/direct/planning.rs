@@ -6,7 +6,7 @@ use kafconf_validator::{Finding, Options, Settings, Severity, catalog, value};
 
 use super::run::Progress;
 use crate::direct::script::{Script, Terms};
-use crate::direct::{script, thread_counts};
+use crate::direct::{incoming, script, thread_counts};
 use crate::plan::{blocker, notes, risk};
 use crate::settings::keys::HIDDEN;
 use crate::settings::{Model, WantedByKey, keys, wanted};
@@ -34,7 +34,9 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
         plan.blockers.extend(blocker::of_references(&target.settings()));
         plan.notes = notes(&script, &model, observation);
         plan.unmanaged = unmanaged(&progress.goal, &model);
+        progress.foreseen = script.variants.iter().map(incoming::mark).collect();
         (plan.changes, plan.steps, progress.pinned) = (script.changes, script.steps, script.pinned);
+        incoming::add_to_plan(&mut plan, &mut progress.foreseen, &progress.goal, &after, &model, observation);
         plan.changes.iter_mut().for_each(|change| notes::annotate(change, observation));
         let is_applied = ledger.history.last().is_some_and(|success| success.hash == target.hash());
         progress.idle = settings.into_iter().filter(|(key, _)| !model.has_effect(key)).collect();
@@ -160,21 +162,6 @@ fn notes(script: &Script, model: &Model, observation: &Observation) -> Vec<Strin
         notes.push(format!(
             "the overrides of {nodes} cannot be read until Kafka answers there; the rest is then planned again"
         ));
-    }
-    let restarted = |id: NodeId| script.steps.iter().any(|step| step.kind == StepKind::Restart && step.nodes == [id]);
-    for node in model.nodes.iter().filter(|node| node.reported.is_some() && restarted(node.id)) {
-        let edited = node.base.iter().filter(|(key, value)| {
-            let ours = node.written.contains_key(*key) || script.changes.iter().any(|change| change.key == **key);
-            !ours && !keys::is_opaque(model.release, key, Some(value)) && node.started.get(*key) != Some(value)
-        });
-        let edited: Vec<&String> = edited.map(|(key, _)| key).collect();
-        if !edited.is_empty() {
-            notes.push(format!(
-                "node {}'s base file has changed since it started; its restart also brings in {}",
-                node.id,
-                words::list(edited)
-            ));
-        }
     }
     notes
 }

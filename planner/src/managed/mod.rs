@@ -3,6 +3,7 @@
 mod brokers;
 mod cluster;
 mod driver;
+mod halves;
 mod memory;
 mod plan;
 mod progress;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kafconf_validator::{Finding, Options, Scope, Settings, Severity, check, msk, render, value};
 
 use super::driver::Foreseen;
-use super::{Content, Memory, Progress, Push, Snapshot, brokers, memory::replace};
+use super::{Content, Memory, Progress, Push, Snapshot, brokers, halves};
 use crate::plan::{notes, risk};
 use crate::{
     Blocker, BlockerCode, Change, Depth, Layer, Method, NodeId, Observation, Phase, Plan, RolloutOptions, Step,
@@ -98,8 +98,11 @@ fn changes(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[Nod
 /// Adds the steps to `plan`, and returns what each update attaches.
 fn schedule(inputs: &Inputs, document: &Settings, nodes: &[NodeId], plan: &mut Plan) -> Vec<Content> {
     let effective = plan.changes.iter().filter(|change| change.method == Method::Managed);
-    let (late, early): (Vec<_>, Vec<_>) =
+    let (mut late, mut early): (Vec<_>, Vec<_>) =
         effective.partition(|change| change.irreversible || risk::raises_min_isr(change));
+    if !late.is_empty() {
+        halves::untangle(inputs.snapshot, document, &mut early, &mut late);
+    }
     let update = |phase, changes: &[&Change], reason| {
         let keys: Vec<_> = changes.iter().map(|change| change.key.as_str()).collect();
         let what = if keys.is_empty() { "the configuration again".to_owned() } else { keys.join(", ") };
@@ -112,8 +115,7 @@ fn schedule(inputs: &Inputs, document: &Settings, nodes: &[NodeId], plan: &mut P
 
     let (mut steps, mut updates) = (Vec::new(), Vec::new());
     if !early.is_empty() && !late.is_empty() {
-        let mut first = document.clone();
-        late.iter().for_each(|change| replace(&mut first, &change.key, &inputs.snapshot.document));
+        let first = halves::first_document(inputs.snapshot, document, &late);
         updates.push(Content::Document(render(&first)));
         steps.push(update(Phase::Restart, &early, "what can be undone goes first"));
         steps.extend(bake(Phase::Restart, "trouble should show before the rest"));

@@ -34,7 +34,7 @@ pub fn drift(
 ) -> DriftReport {
     let mut report = match observation {
         Some(seen) => crate::cluster::drift(applied, seen, now),
-        None => DriftReport { drift: Vec::new(), unverified: Vec::new(), checked_at: now },
+        None => DriftReport { checked_at: now, ..DriftReport::default() },
     };
     let attached = value::resolve(snapshot.release(), &snapshot.document);
     let defaults = brokers::defaults(snapshot, observation);

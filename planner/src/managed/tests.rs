@@ -365,3 +365,17 @@ fn status_and_values_come_from_msk_alone_without_a_bootstrap() {
     world.snapshot.cluster.state = "UPDATING".into();
     assert_eq!(ready(&world), 0);
 }
+
+/// MSK's list of keys has no such pair today, so no whole plan can show this.
+#[test]
+fn a_key_waits_for_the_second_update_if_it_would_contradict_one_that_does() {
+    use crate::{Change, Layer};
+    let (min, max) = ("log.cleaner.min.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms");
+    let world = World::with(&format!("{min}=100000\n{max}=200000"));
+    let document = settings(format!("{min}=1000\n{max}=2000\nnum.io.threads=12").as_bytes());
+    let [min, max, other] =
+        [min, max, "num.io.threads"].map(|key| Change::new(key, None, None, Layer::File, Method::Managed));
+    let (mut early, mut late) = (vec![&other, &max], vec![&min]);
+    halves::untangle(&world.snapshot, &document, &mut early, &mut late);
+    assert_eq!((early, late), (vec![&other], vec![&min, &max]));
+}

@@ -1,7 +1,7 @@
 //! What rollouts need to know about particular keys, beyond the catalog.
 
 pub use kafconf_validator::reach::*;
-use kafconf_validator::{Release, catalog, value};
+use kafconf_validator::{Release, Settings, catalog, value};
 
 /// Stands for a value that Kafka or an agent does not reveal.
 pub use kafconf_validator::HIDDEN;
@@ -20,6 +20,21 @@ pub fn are_near(a: Option<&str>, b: Option<&str>) -> bool {
         (Some(a), Some(b)) => a <= b.saturating_mul(2) && b <= a.saturating_mul(2),
         _ => true,
     }
+}
+
+/// Whether a node that starts with this thread count in its file, and these overrides of it, drops every override.
+pub fn is_trap(file: Option<&str>, own: Option<&str>, cluster: Option<&str>) -> bool {
+    !(are_near(file, own) && are_near(file, cluster) && are_near(own, cluster))
+}
+
+/// The thread counts that are such a trap, given a node's whole file, its own overrides and the cluster's.
+pub fn traps(release: Release, file: &Settings, overrides: [&Settings; 2]) -> Vec<&'static str> {
+    let traps = |key: &&str| {
+        let in_file = file.get(*key).cloned().or_else(|| default(release, key));
+        let [own, cluster] = overrides.map(|layer| layer.get(*key).map(String::as_str));
+        is_trap(in_file.as_deref(), own, cluster)
+    };
+    THREAD_COUNTS.into_iter().filter(traps).collect()
 }
 
 /// A main key's built-in value.

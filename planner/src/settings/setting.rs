@@ -99,9 +99,7 @@ impl Setting {
 
     /// Whether starting from its present file would make the node drop all of its overrides.
     pub fn traps(&self, slot: &Slot) -> bool {
-        let (file, own, cluster) = (self.file(slot), slot.own.as_deref(), self.cluster.as_deref());
-        keys::is_thread_count(&self.key)
-            && !(keys::are_near(file, own) && keys::are_near(file, cluster) && keys::are_near(own, cluster))
+        keys::is_thread_count(&self.key) && keys::is_trap(self.file(slot), slot.own.as_deref(), self.cluster.as_deref())
     }
 
     /// Whether every node runs `value`, and would after a restart, with nothing of ours or per broker in the way.

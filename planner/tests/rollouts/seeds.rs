@@ -8,6 +8,7 @@ use fastrand::Rng;
 use kafconf_planner::{Blocker, Command, Depth, NodeId, Observation, OnFailure, RiskCode, RolloutState, survey};
 use kafconf_validator::Release;
 
+use crate::base_edits::BaseEdits;
 use crate::invariants::{Bakes, Lasting, Retention, ensure};
 use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, EXITS_LIVE, KEYS, NEVER_SYNCS, Service, Shape, settings};
 
@@ -97,13 +98,16 @@ fn sweep(seeds: std::ops::Range<u64>) {
 struct Story {
     rng: Rng,
     service: Service,
+    base_edits: BaseEdits,
     endings: Vec<RolloutState>,
 }
 
 impl Story {
     fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        Self { service: Service::new(random_cluster(&mut rng)), rng, endings: Vec::new() }
+        let mut cluster = random_cluster(&mut rng);
+        let base_edits = BaseEdits::new(seed, &mut cluster);
+        Self { service: Service::new(cluster), rng, base_edits, endings: Vec::new() }
     }
 
     fn tell(seed: u64, distort: fn(&mut Observation)) -> Result<Vec<RolloutState>, String> {
@@ -163,6 +167,7 @@ impl Story {
         // A node that is frozen while the plan is made shows neither its values nor its overrides.
         let is_frozen =
             faults > 0 && self.service.cluster.nodes.len() > 2 && self.rng.u8(..12) == 0 && self.freeze_one(text);
+        self.base_edits.before_plan(&mut self.service);
         let plan = self.service.plan(text);
         ensure(plan.valid && plan.blockers.is_empty(), || format!("{text:?} is blocked: {:?}", plan.blockers))?;
         self.service.start(text);
@@ -177,6 +182,7 @@ impl Story {
                 ensure(self.service.rollout().reason.is_some(), || "it paused without a reason".into())?;
                 self.endings.push(RolloutState::Paused);
                 pauses += 1;
+                self.base_edits.mend(&mut self.service);
                 self.service.pass(self.rng.i64(0..30_000));
                 let gives_up = pauses > 3;
                 self.service.command(if gives_up { Command::Abort } else { Command::Resume(RiskCode::ALL.to_vec()) });
@@ -185,16 +191,21 @@ impl Story {
                 faults -= 1;
                 killed |= self.strike();
             }
+            if faults > 0 {
+                self.base_edits.strike(&mut self.service);
+            }
             if self.service.is_running() {
                 let idle = self.service.tick();
                 self.service.pass(if idle { self.rng.i64(200..4_000) } else { 10 });
             }
             lasting.check(&self.service)?;
             bakes.check(&self.service)?;
+            self.base_edits.check(&self.service)?;
             retention.check(&self.service)?;
             self.service.cluster.violations.first().cloned().map_or(Ok(()), Err)?;
         }
 
+        self.base_edits.mend(&mut self.service);
         let rollout = self.service.rollout();
         let state = rollout.state;
         self.endings.push(state);

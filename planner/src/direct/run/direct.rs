@@ -65,7 +65,9 @@ impl<'a> Direct<'a> {
     /// Forgets the files that agents have confirmed, and says which are left.
     pub fn unconfirmed_files(&mut self) -> Option<Waiting> {
         let agent = |id: &NodeId| self.observation.node(*id).and_then(|node| node.agent.as_ref());
-        self.progress.files.retain(|id, file| agent(id).is_none_or(|agent| agent.written != *file));
+        // An agent that writes the file replaces all of it.
+        let is_edited = |id: &NodeId| self.observation.node(*id).is_some_and(|node| !node.hand_edits().is_empty());
+        self.progress.files.retain(|id, file| agent(id).is_none_or(|agent| agent.written != *file) || is_edited(id));
         let nodes: Vec<NodeId> = self.progress.files.keys().copied().collect();
         if nodes.is_empty() {
             return None;

@@ -4,6 +4,7 @@ mod action;
 mod advance;
 mod blame;
 mod direct;
+mod files;
 mod live;
 mod preconditions;
 mod progress;

@@ -22,6 +22,8 @@ pub struct Progress {
     pub(crate) pinned: Settings,
     /// The target's settings that have no effect here.
     pub(crate) idle: Settings,
+    /// The changes that the plan or the rollout has shown, as `key=value`. Any other in a node's file is news.
+    pub(crate) foreseen: BTreeSet<String>,
     /// Where each key of the goal was before.
     pub(super) before: BTreeMap<String, Placement>,
     /// The keys that a started step edits.

@@ -130,6 +130,9 @@ impl Direct<'_> {
             return self.end_restart(turn, id, StepState::Skipped);
         }
 
+        if is_untaken && let Some(objection) = self.object_to_files(turn, &[id]) {
+            return objection;
+        }
         let together: Vec<NodeId> = self.progress.restarts.keys().copied().filter(|other| *other != id).collect();
         match self.gate(turn.rollout).check(node, &together) {
             Ok(()) => {

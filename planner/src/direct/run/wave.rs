@@ -35,6 +35,10 @@ impl Direct<'_> {
             };
         }
 
+        if let Some(objection) = self.object_to_files(turn, &wave) {
+            return objection;
+        }
+
         let number = turn.rollout.steps[..index].iter().filter_map(|step| step.wave).max().unwrap_or(0) + 1;
         for (place, &id) in (index..).zip(&wave) {
             let steps = &mut turn.rollout.steps;

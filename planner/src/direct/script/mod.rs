@@ -3,8 +3,12 @@
 //! The same function plans a change, its rollback, and the rest of a rollout that has been interrupted.
 
 mod change;
+mod conflicts;
+mod fill;
 mod moves;
+mod order;
 mod repair;
+mod replay;
 mod round;
 mod route;
 mod steps;
@@ -14,6 +18,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kafconf_validator::Settings;
 
+use self::order::{Delay, Delays};
+pub use self::replay::Replay;
 use self::round::Round;
 use self::route::Route;
 use crate::direct::order::RestartOrder;
@@ -46,6 +52,24 @@ pub struct Script {
 }
 
 pub fn write(goal: &WantedByKey, model: &Model, observation: &Observation, terms: &Terms) -> Script {
+    let attempt = |delays: &Delays| {
+        let script = write_in_order(goal, model, observation, terms, delays);
+        let conflicts = conflicts::find(&script.steps, model, observation);
+        (script, conflicts)
+    };
+    let changing_keys = |script: &Script| script.changes.iter().map(|change| change.key.clone()).collect();
+    let (mut script, conflicts) = order::untangle(attempt, changing_keys);
+    script.blockers.extend(order::blockers(conflicts));
+    script
+}
+
+fn write_in_order(
+    goal: &WantedByKey,
+    model: &Model,
+    observation: &Observation,
+    terms: &Terms,
+    delays: &Delays,
+) -> Script {
     let watched = keys::THREAD_COUNTS.into_iter().chain(keys::TIMES_WITH_SYNONYMS);
     let all_keys = goal.keys().chain(terms.pinned.keys()).map(String::as_str).chain(watched);
     let mut writer = Writer {
@@ -59,7 +83,7 @@ pub fn write(goal: &WantedByKey, model: &Model, observation: &Observation, terms
         waves: 0,
         traps: BTreeMap::new(),
     };
-    writer.find_changes();
+    writer.find_changes(delays);
     writer.repair();
     writer.guard_times(model);
     writer.live(Phase::Prepare, None, "a lower minimum makes the restarts that follow safer");
@@ -69,6 +93,7 @@ pub fn write(goal: &WantedByKey, model: &Model, observation: &Observation, terms
     writer.restart(Phase::Live, Phase::Restart);
     writer.commit();
     writer.release_pins();
+    writer.fill_files();
     if writer.script.steps.iter().any(Step::changes_nodes) {
         writer.bake(Phase::Verify, writer.everyone.clone(), "it has succeeded only if the cluster stays healthy");
     }
@@ -103,13 +128,16 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn find_changes(&mut self) {
+    fn find_changes(&mut self, delays: &Delays) {
         for (key, want) in self.goal {
-            let Some(pending) = change::find(&self.settings[key.as_str()], want) else { continue };
+            let Some(mut pending) = change::find(&self.settings[key.as_str()], want) else { continue };
             if pending.change.method == Method::Unsupported {
                 let message = format!("{key} cannot change here: {}", pending.change.notes[0]);
                 let nodes = pending.change.nodes.clone();
                 self.script.blockers.push(Blocker { nodes, ..Blocker::new(BlockerCode::UnsupportedChange, message) });
+            } else if let Some(delay) = delays.get(key) {
+                self.phases.insert(key, delay.phase());
+                pending.change.notes.push(Delay::NOTE.to_owned());
             } else {
                 self.phases.insert(key, pending.phase);
             }
@@ -219,6 +247,12 @@ impl<'a> Writer<'a> {
         }
         self.restart(Phase::Commit, Phase::Commit);
         self.live(Phase::Commit, None, "it comes last, and no canary could protect against it");
+        let last = Delay::Last.phase();
+        if self.phases.values().any(|phase| *phase == last) {
+            self.phases.values_mut().filter(|phase| **phase == last).for_each(|phase| *phase = Phase::Commit);
+            self.restart(Phase::Commit, Phase::Commit);
+            self.live(Phase::Commit, None, "the keys that it is held against have moved");
+        }
     }
 
     fn push_rounds(&mut self, rounds: Vec<Round>, phase: Phase, reason: &str) {

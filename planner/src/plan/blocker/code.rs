@@ -47,6 +47,17 @@ vocabulary! {
                            file's value ignores every override, retention included. Set that key in the revision, \
                            so that the files get it.")]
         OverridesDropped,
+        /// A node would be left with, or restarted from, a file that Kafka does not start from.
+        #[strum(message = "Kafka would not start from the file that a node would have: its base file is wrong, or \
+                           contradicts the revision, or the changes have no order that keeps every state on the way \
+                           valid. Correct the base file, or set every key that the message names in the revision.")]
+        UnbootableFile,
+        /// Kafka would not start from a node's base file, so its agent keeps the last good one.
+        #[strum(message = "A node that would restart has a base file that is missing, is another node's, has an \
+                           error, or has kept Kafka from coming up. Its agent keeps the last good one in use, so the \
+                           node is safe. Correct the base file, or take the edit back; any change makes the agent \
+                           try it again. Live changes, repairs and rollbacks are not held up.")]
+        UnbootableBase,
         /// MSK does not take an update in the cluster's present state.
         #[strum(message = "MSK updates only a cluster that is `ACTIVE`. Wait until its present operation has ended.")]
         ClusterBusy,

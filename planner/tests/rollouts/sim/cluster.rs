@@ -4,6 +4,7 @@ use kafconf_planner::{AgentReport, Alteration, Directive, NodeId, PartitionId, P
 use kafconf_validator::{Release, Settings};
 
 use super::clients::Clients;
+use super::files::Edits;
 use super::{ANSWERS_NOBODY, EXITS, EXITS_LIVE, FLAPS, NEVER_SYNCS, REFUSES_FOLLOWERS, settings};
 
 /// How long metadata goes on showing a dead node as in sync.
@@ -12,14 +13,19 @@ const SESSION: i64 = 9_000;
 const REPLICA_LAG: i64 = 45_000;
 pub const MIN_ISR: &str = "min.insync.replicas";
 const RETENTION: &str = "log.retention.ms";
-const THREADS: [&str; 2] = ["num.io.threads", "num.replica.fetchers"];
+const THREADS: [&str; 3] = ["log.cleaner.threads", "num.io.threads", "num.replica.fetchers"];
 
 /// The keys that simulated nodes have: name, default, whether it changes live, and whether a controller reads it.
-pub const KEYS: [(&str, Option<&str>, bool, bool); 18] = [
+pub const KEYS: [(&str, Option<&str>, bool, bool); 23] = [
     ("auto.create.topics.enable", Some("true"), false, false),
     ("auto.leader.rebalance.enable", Some("true"), false, true),
     ("broker.heartbeat.interval.ms", Some("2000"), false, false),
     ("default.replication.factor", Some("1"), false, true),
+    ("log.cleaner.dedupe.buffer.size", Some("134217728"), true, false),
+    ("log.cleaner.delete.retention.ms", Some("86400000"), true, false),
+    ("log.cleaner.max.compaction.lag.ms", Some("9223372036854775807"), true, false),
+    ("log.cleaner.min.compaction.lag.ms", Some("0"), true, false),
+    ("log.cleaner.threads", Some("1"), true, false),
     ("log.cleanup.policy", Some("delete"), true, false),
     (RETENTION, Some("604800000"), true, false),
     ("max.connections.per.ip.overrides", Some(""), true, true),
@@ -60,7 +66,9 @@ pub struct Node {
     pub broker: bool,
     pub votes: bool,
     pub rack: Option<String>,
+    /// The base that its agent uses.
     pub base: Settings,
+    pub edits: Edits,
     pub written: Settings,
     /// What lay over the base at its last start.
     pub started: Settings,
@@ -107,6 +115,8 @@ pub struct Cluster {
     pub release: Release,
     pub elr: bool,
     pub agents: bool,
+    /// The agents are those of release 0.1.0, which neither check a base file nor report on their files.
+    pub released_agents: bool,
     pub nodes: Vec<Node>,
     pub topics: Vec<Topic>,
     pub overrides: Settings,
@@ -119,13 +129,9 @@ pub struct Cluster {
 }
 
 impl Node {
-    pub fn file(&self, overlay: &Settings) -> Settings {
-        self.base.clone().into_iter().chain(overlay.clone()).collect()
-    }
-
     pub fn has(&self, line: &str) -> bool {
         let (key, value) = line.split_once('=').unwrap();
-        self.started.get(key).or(self.base.get(key)).is_some_and(|started| started == value)
+        self.started.get(key).or(self.started_base().get(key)).is_some_and(|started| started == value)
     }
 
     pub fn is_alive(&self, now: i64) -> bool {
@@ -142,7 +148,7 @@ impl Node {
 
     /// A key's value in a file, or its default.
     pub fn static_value(&self, overlay: &Settings, key: &str) -> Option<String> {
-        let given = |key: &str| overlay.get(key).or(self.base.get(key)).cloned();
+        let given = |key: &str| overlay.get(key).or(self.started_base().get(key)).cloned();
         let hours =
             || given("log.retention.hours").map(|hours| (hours.parse::<i64>().unwrap() * 3_600_000).to_string());
         let default =
@@ -165,6 +171,7 @@ impl Cluster {
             votes,
             rack: None,
             base: base.clone(),
+            edits: Edits::default(),
             written: Settings::new(),
             started: Settings::new(),
             own: Settings::new(),
@@ -194,6 +201,7 @@ impl Cluster {
             release,
             elr: false,
             agents: true,
+            released_agents: false,
             nodes,
             topics,
             overrides,
@@ -349,8 +357,8 @@ impl Cluster {
             return;
         }
         if let Some(directive) = directive {
-            self.node_mut(id).written = directive.settings;
-            if directive.restart.is_some() && directive.restart != self.node(id).token {
+            self.write_file(id, directive.settings);
+            if directive.restart.is_some() && directive.restart != self.node(id).token && self.is_base_settled(id) {
                 accepted.into_iter().for_each(|accepted| self.judge_stop(id, accepted));
                 let node = self.node_mut(id);
                 (node.token, node.restarting) = (directive.restart, true);
@@ -363,6 +371,7 @@ impl Cluster {
         if self.node(id).restarting && self.node(id).life == Life::Down {
             self.start(id);
         }
+        let files = (!self.released_agents).then(|| self.node(id).file_report());
         let node = self.node_mut(id);
         let report = AgentReport {
             base: node.base.clone(),
@@ -376,6 +385,7 @@ impl Cluster {
             },
             recovery: matches!(node.life, Life::Recovering { .. }).then_some(now as u64),
             error: (node.life == Life::Down).then(|| "the end of its log".to_owned()),
+            files,
             ..AgentReport::default()
         };
         node.report = Some((now, report));
@@ -384,6 +394,7 @@ impl Cluster {
     pub fn start(&mut self, id: NodeId) {
         let (now, overrides) = (self.now, self.overrides.clone());
         self.changed_at = now;
+        self.read_base(id);
         let node = self.node_mut(id);
         (node.started, node.restarting) = (node.written.clone(), false);
         node.life = match std::mem::take(&mut node.recovery) {
@@ -476,6 +487,7 @@ impl Cluster {
             let (before, now) = (std::mem::replace(self, changed), self.now);
             self.changed_at = now;
             self.check_min_isr_raised(&before);
+            self.check_running_pairs();
             let spared = before.nodes_running(EXITS_LIVE);
             self.nodes_running(EXITS_LIVE).into_iter().filter(|id| !spared.contains(id)).for_each(|id| self.kill(id));
             self.check_retention_kept();
@@ -497,7 +509,8 @@ impl Cluster {
     fn check_retention_kept(&mut self) {
         for node in self.nodes.iter().filter(|node| node.broker && self.release < Release::new(3, 9)) {
             let overridden = |key: &str| node.own.contains_key(key) || self.overrides.contains_key(key);
-            let in_hours = node.base.contains_key("log.retention.hours") && !node.started.contains_key(RETENTION);
+            let in_hours =
+                node.started_base().contains_key("log.retention.hours") && !node.started.contains_key(RETENTION);
             if in_hours
                 && !overridden(RETENTION)
                 && (overridden("message.max.bytes") || overridden("log.cleanup.policy"))

@@ -56,7 +56,7 @@ impl Cluster {
             effective: KEYS.iter().map(|(key, ..)| (key.to_string(), self.value(node, key))).collect(),
             broker: values(&node.own),
             cluster: values(&self.overrides),
-            file: values(&node.file(&node.started)),
+            file: values(&node.started_file()),
         });
         let catching_up = matches!(node.life, cluster::Life::Up { syncs_at } if self.now < syncs_at);
         Node {

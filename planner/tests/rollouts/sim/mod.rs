@@ -4,12 +4,14 @@
 
 mod clients;
 mod cluster;
+mod files;
 mod look;
 mod readings;
 mod service;
 
 pub use clients::{Consumer, Pattern, Producer};
 pub use cluster::{Cluster, KEYS, Life, Shape};
+pub use files::BROKEN;
 use kafconf_validator::Settings;
 pub use service::{Service, target};
 

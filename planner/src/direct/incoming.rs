@@ -1,0 +1,189 @@
+//! What restarts bring in beside the revision: whatever anybody has left in the nodes' files.
+//!
+//! The plan asks this of all its steps, and the rollout asks again of each restart just before the stop.
+
+use std::collections::BTreeSet;
+
+use kafconf_validator::{Settings, value};
+
+use super::script::Replay;
+use crate::plan::{blocker, risk};
+use crate::settings::{Files, Model, Wanted, WantedByKey};
+use crate::{Blocker, BlockerCode, Change, Node, Observation, Phase, Plan, Risk, RiskCode, Step, StepKind, words};
+
+/// Keys that decide whether kafconf may sign in, and whose values an agent keeps to itself.
+const WITHHELD_ACCESS: [&str; 2] = ["allow.everyone.if.no.acl.found", "super.users"];
+
+#[derive(Default)]
+pub struct Incoming {
+    /// One for each key and pair of values.
+    pub changes: Vec<Change>,
+    /// The files that no node may start from.
+    pub blockers: Vec<Blocker>,
+    /// The restarts at which a node would drop every override.
+    pub traps: Vec<Blocker>,
+}
+
+/// Adds what the plan's restarts bring in beside the revision. `foreseen` has the [`mark`] of each change shown.
+pub fn add_to_plan(
+    plan: &mut Plan,
+    foreseen: &mut BTreeSet<String>,
+    goal: &WantedByKey,
+    after: &Settings,
+    model: &Model,
+    observation: &Observation,
+) {
+    let steps: Vec<_> = plan.steps.iter().collect();
+    let mut incoming = of_steps(&steps, &plan.steps, goal, model, observation);
+    // A key that the revision drops goes back to the base file's value, which the plan shows already.
+    incoming.changes.retain(|change| !foreseen.contains(&mark(change)));
+    foreseen.extend(incoming.changes.iter().map(mark));
+
+    plan.risks = risk::merge([std::mem::take(&mut plan.risks), incoming.risks(after, observation)].concat());
+    plan.blockers.extend(incoming.forbidden(after, observation));
+    for node in &observation.nodes {
+        if let Some(why) = node.refused_base()
+            && incoming.blockers.iter().all(|blocker| blocker.nodes != [node.id])
+        {
+            plan.notes.push(format!("node {} goes by its last good base file, not the present one: {why}", node.id));
+        }
+    }
+    plan.blockers.extend(incoming.blockers);
+    plan.changes.extend(incoming.changes);
+}
+
+/// What `steps` bring in, from the cluster's present state on. `all_steps` also has those that are done.
+pub fn of_steps(
+    steps: &[&Step],
+    all_steps: &[Step],
+    goal: &WantedByKey,
+    model: &Model,
+    observation: &Observation,
+) -> Incoming {
+    let mut incoming = Incoming::default();
+    let mut replay = Replay::new(model, observation);
+    for step in steps {
+        replay.edit(step);
+        let restarts = step.kind == StepKind::Restart;
+        for node in step.nodes.iter().filter_map(|id| observation.node(*id)) {
+            // Any write replaces a file that was edited by hand, and with it what the node may have read there.
+            let undoes_edits = step.kind == StepKind::Write && !node.hand_edits().is_empty();
+            let Some(files) = replay.files(node.id).filter(|_| restarts || undoes_edits) else { continue };
+            let (file, overrides) = (files.next(), replay.overrides(node.id));
+            for mut change in files.changes(&file, overrides, observation) {
+                let was_edited = node.hand_edits().keys().any(|key| value::main_key(key) == change.key);
+                if !is_ours(&change.key, files, all_steps, goal) && (restarts || was_edited) {
+                    change.notes.push(origin(files, was_edited, restarts).to_owned());
+                    incoming.add(change);
+                }
+            }
+            if restarts {
+                incoming.check_start(node, step.phase, files, overrides);
+                replay.restart(node.id);
+            }
+        }
+    }
+    incoming.changes.sort_by(|a, b| (&a.key, &a.nodes).cmp(&(&b.key, &b.nodes)));
+    incoming
+}
+
+/// Whether the key's value in the file is the revision's, or one on the way there.
+fn is_ours(key: &str, files: &Files, steps: &[Step], goal: &WantedByKey) -> bool {
+    let Some(written) = files.written.get(key) else { return false };
+    let mut edits = steps.iter().flat_map(|step| &step.edits);
+    matches!(goal.get(key), Some(Wanted::Value(value)) if value == written)
+        || edits.any(|edit| edit.node == Some(files.node) && edit.key == key && edit.value.as_ref() == Some(written))
+}
+
+fn origin(files: &Files, was_edited: bool, restarts: bool) -> &'static str {
+    match (was_edited, restarts) {
+        (true, true) => "not from the revision: an edit of the config file by hand is undone",
+        (true, false) => "not from the revision: an edit of the config file by hand is undone, as of the next start",
+        _ if files.is_guessed => "not from the revision: the base file differs in this from what the other nodes run",
+        _ => "not from the revision: it waits in the node's file, and comes in with the restart",
+    }
+}
+
+impl Incoming {
+    fn add(&mut self, mut change: Change) {
+        change.irreversible = risk::is_irreversible(&change);
+        let is_same =
+            |known: &&mut Change| (&known.key, &known.from, &known.to) == (&change.key, &change.from, &change.to);
+        match self.changes.iter_mut().find(is_same) {
+            Some(known) if known.nodes.contains(&change.nodes[0]) => {}
+            Some(known) => {
+                // The order of restarts follows the active controller, and a plan's id must not.
+                known.nodes.append(&mut change.nodes);
+                known.nodes.sort_unstable();
+            }
+            None => self.changes.push(change),
+        }
+    }
+
+    fn check_start(&mut self, node: &Node, phase: Phase, files: &Files, overrides: [&Settings; 2]) {
+        let (id, file) = (node.id, files.next());
+        let on_node = |code, message| Blocker { nodes: vec![id], ..Blocker::new(code, message) };
+        let refusal = node.refused_base();
+        let blocker = if let Some(fault) = files.fault(&file) {
+            let message = format!("node {id} would not start from its file: {fault}. Correct its base file");
+            Some(on_node(BlockerCode::UnbootableFile, message))
+        } else if let Some(why) = refusal.filter(|_| phase != Phase::Repair) {
+            let message = format!(
+                "node {id} would not start from its base file: {why}. Its agent keeps the last good one. Correct the \
+                 base file, or take the edit back"
+            );
+            Some(on_node(BlockerCode::UnbootableBase, message))
+        } else {
+            None
+        };
+        if let Some(blocker) = blocker.filter(|new| self.blockers.iter().all(|known| known.nodes != new.nodes)) {
+            self.blockers.push(blocker);
+        }
+        let traps = files.traps(&file, overrides);
+        if !traps.is_empty() {
+            let message = format!(
+                "node {id} would drop every override at its start, retention included: its file is not within half \
+                 and double of the override of {}. Correct its base file",
+                words::list(traps)
+            );
+            self.traps.push(on_node(BlockerCode::OverridesDropped, message));
+        }
+    }
+
+    /// The risks of the changes. `after` holds what the brokers would run without them.
+    pub fn risks(&self, after: &Settings, observation: &Observation) -> Vec<Risk> {
+        risk::of_changes(&self.changes, &self.on_top_of(after), Some(observation))
+    }
+
+    /// The changes that no plan may make, such as those that would keep kafconf out.
+    pub fn forbidden(&self, after: &Settings, observation: &Observation) -> Vec<Blocker> {
+        let mut bases = observation.nodes.iter().filter_map(|node| Some(&node.agent.as_ref()?.base));
+        let is_unknown = bases.any(|base| WITHHELD_ACCESS.iter().any(|key| base.contains_key(*key)));
+        let mut changes = self.changes.clone();
+        changes.retain(|change| {
+            let cannot_be_judged =
+                WITHHELD_ACCESS.contains(&change.key.as_str()) || (is_unknown && change.key == "authorizer.class.name");
+            !cannot_be_judged
+        });
+        let mut blockers = blocker::of_lockouts(&changes, &self.on_top_of(after), observation);
+        blockers.extend(blocker::of_tiering(&changes, observation));
+        blockers
+    }
+
+    /// The risk codes that one of the changes raises by itself.
+    pub fn codes_of(&self, change: &Change, after: &Settings, observation: &Observation) -> Vec<RiskCode> {
+        let risks = risk::of_changes(std::slice::from_ref(change), &self.on_top_of(after), Some(observation));
+        risks.into_iter().map(|risk| risk.code).collect()
+    }
+
+    fn on_top_of(&self, after: &Settings) -> Settings {
+        let mut after = after.clone();
+        after.extend(self.changes.iter().filter_map(|change| Some((change.key.clone(), change.to.clone()?))));
+        after
+    }
+}
+
+/// How a rollout remembers that somebody has seen a change.
+pub fn mark(change: &Change) -> String {
+    format!("{}={}", change.key, change.to.as_deref().unwrap_or_default())
+}

@@ -67,9 +67,12 @@ impl Bake {
     /// Takes on the debt if the latest change is followed by a bake that has not run in full.
     pub fn note_debt(&mut self, steps: &[Step]) {
         let Some(latest_change) = steps.iter().rposition(Step::has_changed_nodes) else { return };
-        if let Some(next) = steps.get(latest_change + 1)
+        let later = &steps[latest_change + 1..];
+        // A bake that has failed stays on record, and the one that pays for it comes after it.
+        let is_paid = later.iter().any(|step| step.kind == StepKind::Bake && step.state == StepState::Done);
+        if let Some(next) = later.first()
             && next.kind == StepKind::Bake
-            && next.state != StepState::Done
+            && !is_paid
         {
             self.owed = Some(next.nodes.clone());
         }

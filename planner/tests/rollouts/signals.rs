@@ -89,7 +89,51 @@ fn traffic_that_stops_where_nothing_compares_with_it_pauses_a_change_that_can_re
     service.start(REFUSES_RECORDS);
     assert_ends(&mut service, RolloutState::Paused, "writes to orders have all but stopped");
     service.command(Command::Resume(Vec::new()));
+    assert_ends(&mut service, RolloutState::Paused, "--accept already-unhealthy");
+    service.command(Command::Resume(vec![RiskCode::AlreadyUnhealthy]));
     assert_eq!(service.run(), RolloutState::Succeeded);
+}
+
+#[test]
+fn traffic_that_was_taken_to_have_ended_is_judged_again_when_it_comes_back() {
+    let mut service = Service::new(busy());
+    service.options.bake_seconds = 120;
+    service.start(REFUSES_RECORDS);
+    service.run_until_baking();
+    service.cluster.clients.producers[0].ends_at = 0;
+    assert_ends(&mut service, RolloutState::Paused, "have all but stopped");
+    service.command(Command::Resume(vec![RiskCode::AlreadyUnhealthy]));
+    service.run_for(30_000);
+    service.cluster.clients.producers[0].ends_at = i64::MAX;
+    assert_ends(&mut service, RolloutState::RolledBack, "the traffic signal shows harm on node 2");
+}
+
+#[test]
+fn traffic_that_stops_at_a_change_of_compression_is_not_taken_to_have_ended() {
+    let mut service = Service::new(busy());
+    service.start("compression.type=gzip");
+    service.run_until(|service| service.cluster.overrides.contains_key("compression.type"));
+    service.cluster.clients.producers[0].ends_at = 0;
+    assert_ends(&mut service, RolloutState::Paused, "writes to orders have all but stopped");
+}
+
+#[test]
+fn a_bake_that_has_failed_is_made_up_for_once() {
+    for failures in 1..=2 {
+        let mut cluster = Cluster::of_three();
+        cluster.clients.monitor_bad = Some(5_000..i64::MAX);
+        let mut service = Service::new(cluster);
+        service.options.on_failure = OnFailure::Pause;
+        service.start(LIVE);
+        for _ in 0..failures {
+            assert_ends(&mut service, RolloutState::Paused, "monitor `errors` shows harm");
+            service.command(Command::Resume(Vec::new()));
+        }
+        service.cluster.clients.monitor_bad = Some(0..0);
+        assert_eq!(service.run_for(9_000), RolloutState::Running);
+        assert_eq!(service.cluster.nodes_running(LIVE), [2]);
+        assert_eq!(service.run_for(20_000), RolloutState::Succeeded);
+    }
 }
 
 #[test]

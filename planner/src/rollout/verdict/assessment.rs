@@ -130,7 +130,16 @@ pub(super) fn judge(assessments: &[Assessment], changed: &Changed) -> Judgement 
         Outcome::Well => Judgement::Well,
         Outcome::Pending => Judgement::Pending(worst.waiting()),
         Outcome::Unknown | Outcome::Harmed => Judgement::Doubt(worst.waiting()),
-        Outcome::LastingHarm => Judgement::Harm(Failure { cause: worst.cause, reason: worst.in_words() }),
+        Outcome::LastingHarm => {
+            let mut reason = worst.in_words();
+            // Offsets show only that something has stopped. The probe has the broker's own error.
+            let is_probe = |one: &&Assessment| one.subject.signal == SignalKind::Probe;
+            let probe = assessments.iter().filter(is_probe).find(|one| one.outcome >= Outcome::Harmed);
+            if let Some(probe) = probe.filter(|_| !is_probe(&worst)) {
+                reason += &format!(". Also, {}", probe.in_words());
+            }
+            Judgement::Harm(Failure { cause: worst.cause, reason })
+        }
     }
 }
 

@@ -52,7 +52,7 @@ pub(super) enum FlowState {
     StoppedOnCanary(NodeId),
     /// All of it has all but stopped. It passed only through this canary, if one is given.
     Stopped(Option<NodeId>),
-    /// It stopped at a time that says nothing about the change.
+    /// It stopped at a time that says nothing about the change. It is judged again if it comes back.
     Ended,
 }
 
@@ -129,9 +129,6 @@ impl Flow {
         intervals: &[Duration],
         now: Timestamp,
     ) {
-        if self.state == FlowState::Ended {
-            return;
-        }
         if let Some(since) = self.window_since {
             let (mut on_canary, mut elsewhere, mut all) = (Share::default(), Share::default(), Share::default());
             for (index, stream) in &self.streams {
@@ -194,7 +191,7 @@ impl Flow {
 
     fn enter(&mut self, state: FlowState, window_since: Timestamp) {
         let has_outlived_change = matches!(self.state, FlowState::Flowing { .. }) && self.windows >= 2;
-        if matches!(state, FlowState::Stopped(_)) && has_outlived_change {
+        if matches!(state, FlowState::Stopped(_)) && (has_outlived_change || self.state == FlowState::Ended) {
             self.state = FlowState::Ended;
         } else if state == self.state {
             self.windows = self.windows.saturating_add(1);

@@ -106,7 +106,10 @@ impl Verdict {
         }
         if self.changed_at != changed.at {
             self.changed_at = changed.at;
-            self.traffic.restart();
+            if !limits_clients(turn.rollout) {
+                // What stopped in an earlier bake was found harmless, and says nothing about this change.
+                self.traffic.write_off_stopped();
+            }
             self.restart_clocks();
         }
 
@@ -182,7 +185,7 @@ impl Verdict {
                 Assessment::new(Subject::of(SignalKind::Traffic), Outcome::Unknown, detail)
             }
             Some(Ok(offsets)) => {
-                let limits_clients = turn.rollout.risks.iter().any(|risk| REFUSING_RISKS.contains(&risk.code));
+                let limits_clients = limits_clients(turn.rollout);
                 self.traffic.assess(observation, offsets, &canaries(turn.rollout, observation), limits_clients)
             }
         };
@@ -283,11 +286,11 @@ impl Verdict {
         }
     }
 
-    /// An operator who resumes has seen what has stopped. With `already-unhealthy`, they also do without the signals
-    /// that cannot be read.
+    /// An operator who resumes with `already-unhealthy` does without what is unknown now: the signals that cannot be
+    /// read, and the traffic that has stopped. Resuming alone waives nothing.
     pub fn resume(&mut self, accepted_now: &[RiskCode]) {
-        self.traffic.restart();
         if accepted_now.contains(&RiskCode::AlreadyUnhealthy) {
+            self.traffic.write_off_stopped();
             let unknown = self.tracks.iter().filter(|track| track.state == SignalState::Unknown);
             self.excused.extend(unknown.map(|track| track.subject.clone()));
         }
@@ -332,6 +335,13 @@ impl Look<'_> {
             _ => 30,
         })
     }
+}
+
+/// Whether the rollout can turn clients away, so that traffic which stops cannot be taken to have ended.
+fn limits_clients(rollout: &Rollout) -> bool {
+    // A broker checks a batch's size again once it has compressed it anew, and only the records can tell how that goes.
+    let compresses_anew = rollout.changes.iter().any(|change| change.key.starts_with("compression."));
+    compresses_anew || rollout.risks.iter().any(|risk| REFUSING_RISKS.contains(&risk.code))
 }
 
 /// The brokers that the current bake is about, unless that is all of them.

@@ -71,19 +71,17 @@ impl Traffic {
         self.flows.retain(|flow| flow.is_steady(&self.intervals));
     }
 
-    /// Judges every flow afresh, as after a change. One that has stopped stays out: either that was found harmless, or
-    /// an operator has let the rollout go on.
-    pub fn restart(&mut self) {
+    /// Takes the flows that have stopped to have ended by themselves.
+    pub fn write_off_stopped(&mut self) {
         let others_go_on = self.any_goes_on();
         for flow in &mut self.flows {
             match flow.state {
-                // That is evidence against the canary, which resuming does not explain away.
+                // That is evidence against the canary, which nothing explains away.
                 FlowState::Stopped(Some(_)) if others_go_on => {}
                 FlowState::Stopped(_) => flow.state = FlowState::Ended,
                 _ => {}
             }
         }
-        self.restart_windows();
     }
 
     /// Time in which nobody looked does not count.
@@ -132,7 +130,7 @@ impl Traffic {
                 (harm, Some(node), format!("{name}, which all pass there, have all but stopped while others go on"))
             }
             FlowState::Stopped(_) if limits_clients => {
-                let way_out = "If the application has ended by itself, resume once the rollout has paused";
+                let way_out = "If the application has ended by itself, resume with `--accept already-unhealthy`";
                 (
                     Outcome::Unknown,
                     None,
@@ -178,7 +176,10 @@ impl Traffic {
             parts.push(format!("{} go on", words::list(flowing.into_iter().map(name))));
         }
         if !ended.is_empty() {
-            parts.push(format!("{} have ended, on no broker in particular", words::list(ended.into_iter().map(name))));
+            parts.push(format!(
+                "{} have stopped on no broker in particular, and are taken to have ended: check that",
+                words::list(ended.into_iter().map(name))
+            ));
         }
         if let Err(error) = &offsets.commits {
             parts.push(format!("groups are not watched: {error}"));

@@ -16,10 +16,11 @@ const RETENTION: &str = "log.retention.ms";
 const THREADS: [&str; 3] = ["log.cleaner.threads", "num.io.threads", "num.replica.fetchers"];
 
 /// The keys that simulated nodes have: name, default, whether it changes live, and whether a controller reads it.
-pub const KEYS: [(&str, Option<&str>, bool, bool); 23] = [
+pub const KEYS: [(&str, Option<&str>, bool, bool); 24] = [
     ("auto.create.topics.enable", Some("true"), false, false),
     ("auto.leader.rebalance.enable", Some("true"), false, true),
     ("broker.heartbeat.interval.ms", Some("2000"), false, false),
+    ("compression.type", Some("producer"), true, false),
     ("default.replication.factor", Some("1"), false, true),
     ("log.cleaner.dedupe.buffer.size", Some("134217728"), true, false),
     ("log.cleaner.delete.retention.ms", Some("86400000"), true, false),

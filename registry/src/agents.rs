@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use kafconf_planner::{AgentReport, NodeId};
 use parking_lot::Mutex;
 
+use crate::effect::Effect;
 use crate::sql::{Row, json, sql};
-use crate::transaction::Effect;
 use crate::{Error, Registry, Result, Shared, now};
 
 const FLUSH_EVERY: Duration = Duration::from_secs(2);

@@ -7,8 +7,8 @@ use kafconf_openapi::RevisionInfo;
 use kafconf_validator::Validated;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::effect::Effect;
 use crate::sql::{Value, insert_rows, json, sql};
-use crate::transaction::Effect;
 use crate::{AuditEvent, Error, Registry, Result, Revision, Shared, Transaction, now, sha256};
 
 const MAX_GROUP: usize = 64;

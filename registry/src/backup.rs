@@ -17,8 +17,8 @@ use sqlx::AssertSqlSafe;
 
 use self::Kind::{Bytes, Integer, Text};
 use crate::database::schema_version;
+use crate::effect::Effect;
 use crate::sql::{Connection, Row, Statement, Value, insert_rows, sql};
-use crate::transaction::Effect;
 use crate::{Error, Registry, Result, Transaction, now, sha256};
 
 /// Rows read or written at a time. A row can be over a megabyte.

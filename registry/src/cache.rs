@@ -10,7 +10,7 @@ use kafconf_openapi::Token;
 use parking_lot::Mutex;
 
 use crate::Revision;
-use crate::transaction::Effect;
+use crate::effect::Effect;
 
 const MAX_REVISION_BYTES: usize = 8 << 20;
 /// Roughly what a cached revision takes beside its text.

@@ -11,9 +11,9 @@ use sqlx::PgPool;
 use sqlx::postgres::PgListener;
 use tokio::sync::watch;
 
+use crate::Result;
+use crate::effect::Effect;
 use crate::sql::{Connection, sql};
-use crate::transaction::Effect;
-use crate::{Registry, Result};
 
 const CHANNEL: &str = "kafconf";
 /// The payload that stands for every cluster. No name is empty.
@@ -31,22 +31,6 @@ impl Changes {
     }
 }
 
-impl Registry {
-    /// Changes to one cluster and its rollouts.
-    pub fn watch_cluster(&self, name: &str) -> Changes {
-        let mut clusters = self.0.watchers.clusters.lock();
-        if !clusters.contains_key(name) {
-            clusters.retain(|_, sender| !sender.is_closed());
-        }
-        Changes(clusters.entry(name.to_owned()).or_default().subscribe())
-    }
-
-    /// Changes to any cluster or rollout.
-    pub fn watch_clusters(&self) -> Changes {
-        Changes(self.0.watchers.any.subscribe())
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Watchers {
     any: watch::Sender<()>,
@@ -54,6 +38,18 @@ pub(crate) struct Watchers {
 }
 
 impl Watchers {
+    pub fn of_cluster(&self, name: &str) -> Changes {
+        let mut clusters = self.clusters.lock();
+        if !clusters.contains_key(name) {
+            clusters.retain(|_, sender| !sender.is_closed());
+        }
+        Changes(clusters.entry(name.to_owned()).or_default().subscribe())
+    }
+
+    pub fn of_any(&self) -> Changes {
+        Changes(self.any.subscribe())
+    }
+
     pub fn apply(&self, effect: &Effect) {
         if let Some(payload) = payload(effect) {
             self.wake(payload);

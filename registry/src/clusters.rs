@@ -3,9 +3,9 @@
 use kafconf_openapi::{ClusterInfo, Deployment, Page, PageQuery};
 use kafconf_planner::Ledger;
 
+use crate::effect::Effect;
 use crate::paging::{name_cursor, page};
 use crate::sql::{Row, json, sql};
-use crate::transaction::Effect;
 use crate::{Reader, Result, Transaction};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,17 +4,10 @@ use std::sync::Arc;
 
 use kafconf_openapi::{Configuration, Page, PageQuery, RevisionInfo};
 
+use crate::effect::Effect;
 use crate::paging::{fetch_limit, name_cursor, number_cursor, page};
 use crate::sql::{Row, sql};
-use crate::transaction::Effect;
-use crate::{Error, Reader, Registry, Result, Transaction};
-
-/// A revision with its bytes, exactly as they were submitted.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Revision {
-    pub info: RevisionInfo,
-    pub text: Vec<u8>,
-}
+use crate::{Error, Reader, Registry, Result, Revision, Transaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {

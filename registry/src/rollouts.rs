@@ -3,9 +3,9 @@
 use kafconf_openapi::{Page, PageQuery, RolloutFilter};
 use kafconf_planner::{Execution, Rollout};
 
+use crate::effect::Effect;
 use crate::paging::{NewestFirst, page};
 use crate::sql::{Row, json, sql};
-use crate::transaction::Effect;
 use crate::{Reader, Result, Transaction};
 
 impl Reader {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kafconf_openapi::{Page, PageQuery, Token};
 
+use crate::effect::Effect;
 use crate::paging::{fetch_limit, name_cursor, page};
 use crate::sql::{Row, json, sql};
-use crate::transaction::Effect;
 use crate::{Reader, Registry, Result, Transaction};
 
 /// A token that has an AWS-style key pair.

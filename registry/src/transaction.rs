@@ -1,12 +1,12 @@
 //! Reading and writing.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 
 use tokio::sync::OwnedMutexGuard;
 
+use crate::effect::Effect;
 use crate::sql::{Connection, in_time};
-use crate::{Error, Registry, Result, Revision, changes};
+use crate::{Error, Registry, Result, changes};
 
 /// A connection that reads.
 pub struct Reader {
@@ -22,15 +22,6 @@ pub struct Transaction {
     registry: Registry,
     pub(crate) effects: Vec<Effect>,
     _turn: OwnedMutexGuard<()>,
-}
-
-/// What the cache and the watchers must learn when a transaction commits.
-pub(crate) enum Effect {
-    Latest(Arc<Revision>),
-    ConfigurationDeleted(String),
-    Tokens,
-    Cluster(String),
-    Everything,
 }
 
 impl Registry {

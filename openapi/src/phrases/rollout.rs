@@ -36,6 +36,9 @@ pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
     let (cluster, target, took) = (&rollout.cluster, target(rollout.target.as_ref()), rollout_duration(rollout, now));
     match rollout.state {
         RolloutState::Succeeded => format!("Succeeded in {took}: {target} is applied to {cluster}."),
+        RolloutState::RolledBack if !rollout.left_in_place.is_empty() => {
+            format!("Rolled back after {took}, all but {}.", list(&rollout.left_in_place))
+        }
         RolloutState::RolledBack => format!("Rolled back after {took}: {cluster} has its values from before."),
         RolloutState::Failed => format!("Failed after {took}."),
         RolloutState::Aborted => format!("Aborted after {took}. Nothing was reverted."),

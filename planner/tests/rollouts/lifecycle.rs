@@ -1,6 +1,6 @@
 //! The safety checks that no pause, failure or new plan may skip, and the bounds on how long a rollout takes.
 
-use kafconf_planner::{Command, OnFailure, RiskCode, RolloutState, Stage, StepKind, StepState};
+use kafconf_planner::{Command, Depth, OnFailure, RiskCode, RolloutState, Stage, StepKind, StepState};
 
 use crate::sim::{Cluster, EXITS, FLAPS, Life, Service, Shape, settings};
 
@@ -186,6 +186,17 @@ fn an_automatic_rollback_leaves_a_longer_retention_in_place_and_says_so() {
     assert!(service.rollout().reason.as_ref().unwrap().contains("would delete data: log.retention.ms"));
     // It is still ours to take back, with consent.
     assert_eq!(service.plan("").risk_codes(), [RiskCode::RetentionShortened]);
+}
+
+#[test]
+fn a_key_that_an_aborted_rollout_left_in_force_is_drift() {
+    let mut service = Service::new(Cluster::of_three());
+    service.start(LIVE);
+    service.run_until_baking();
+    service.command(Command::Abort);
+    assert_eq!(service.run(), RolloutState::Aborted);
+    let drift = service.ledger.stray_drift(&settings(""), &service.cluster.look(Depth::Nodes));
+    assert_eq!(Vec::from_iter(drift.iter().map(|one| (one.node, &*one.key))), [(2, "message.max.bytes")]);
 }
 
 #[test]

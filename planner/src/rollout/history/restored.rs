@@ -29,9 +29,10 @@ impl Ledger {
         ledger
     }
 
-    /// Where a stray is in force. `applied` are the settings of the applied revision.
+    /// Where a key of ours that the applied revision lacks is in force: a stray, or what a rollout left behind when it
+    /// stopped short. `applied` are the settings of the applied revision.
     pub fn stray_drift(&self, applied: &Settings, observation: &Observation) -> Vec<Drift> {
-        if !self.restored {
+        if !self.restored && !self.unfinished {
             return Vec::new();
         }
         let model = Model::of(observation);

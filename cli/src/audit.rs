@@ -36,18 +36,18 @@ pub async fn run(Args { cluster, actor, limit, all, format }: Args) -> Outcome {
 fn list(entries: &[AuditEntry]) -> String {
     let mut table = Table::new(&["time", "actor", "action", "subject"]);
     for entry in entries {
-        let refused = entry.outcome == kafconf_openapi::Outcome::Refused;
+        let is_done = entry.outcome == kafconf_openapi::Outcome::Done;
         let mut story = entry.subject.clone();
         story.extend(
             entry.cluster.iter().filter(|&cluster| *cluster != entry.subject).map(|name| format!(" on {name}")),
         );
-        story.extend(refused.then_some(", refused"));
+        story.extend((!is_done).then(|| format!(", {}", entry.outcome)));
         story.extend((!entry.detail.is_empty()).then(|| format!(": {}", entry.detail)));
         table.row([
             (Tone::Faint, phrases::time(entry.at)),
             (Tone::Plain, entry.actor.clone()),
             (Tone::Strong, entry.action.clone()),
-            (if refused { Tone::Warn } else { Tone::Plain }, story),
+            (if is_done { Tone::Plain } else { Tone::Warn }, story),
         ]);
     }
     table.to_string()

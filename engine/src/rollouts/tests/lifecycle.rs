@@ -63,7 +63,7 @@ async fn a_stale_plan_or_an_open_risk_stores_nothing_and_is_audited() {
     let stale = bench.start(RolloutRequest { plan_id, ..request("num.partitions=2") }, Some("key")).await;
     assert!(matches!(stale, Err(Error::PlanStale)), "{stale:?}");
 
-    let shorter = request("log.retention.hours=1");
+    let shorter = request("log.retention.hours=100");
     let Err(Error::RisksNotAccepted(risks)) = bench.start(shorter.clone(), Some("key")).await else { panic!() };
     assert_eq!(risks[0].code, RiskCode::RetentionShortened);
     assert!(bench.engine.revision(&bench.admin, "main", None).await.is_err());

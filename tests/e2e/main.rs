@@ -1,5 +1,7 @@
 //! End-to-end tests: the built `kafconf` against real programs. They are one binary because linking is slow.
 
+#[path = "../support/msk.rs"]
+pub mod msk_stand_in;
 #[path = "../support/postgres.rs"]
 pub mod postgres;
 pub mod support;
@@ -8,6 +10,7 @@ mod agent;
 mod check;
 mod cli;
 mod clients;
+mod compat;
 mod console;
 mod durability;
 mod files;
@@ -18,6 +21,7 @@ mod msk;
 mod observation;
 mod readme;
 mod replicas;
+mod rollback;
 mod rollouts;
 mod secured;
 mod serve;

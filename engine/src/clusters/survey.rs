@@ -60,7 +60,9 @@ impl Engine {
     /// A rollout may start or end during the look, and what it has done by then is still its own progress.
     async fn drift_in(&self, cluster: &ClusterRecord, look: &ClusterLook) -> Result<DriftReport> {
         let name = &cluster.info.name;
-        let mut report = look.drift(&self.applied_settings(cluster).await?);
+        let applied = self.applied_settings(cluster).await?;
+        let mut report = look.drift(&applied);
+        report.drift.extend(look.stray_drift(&cluster.ledger, &applied));
         let filter = RolloutFilter { cluster: Some(name.clone()), configuration: None };
         let latest = self.registry.read().await?.rollouts(&filter, &[], &PageQuery::first(1)).await?.items.pop();
         let has_moved_on =

@@ -1,7 +1,9 @@
 //! One look at a cluster of either kind, for people to read.
 
 use kafconf_openapi::LOCAL_CLUSTER;
-use kafconf_planner::{ClusterStatus, Depth, DriftReport, Gap, Import, Observation, ValueGrid, msk, survey};
+use kafconf_planner::{
+    ClusterStatus, Depth, Drift, DriftReport, Gap, Import, Ledger, Observation, ValueGrid, msk, survey,
+};
 use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::{KafkaVersion, Platform, Settings};
 
@@ -57,6 +59,17 @@ impl ClusterLook {
         match self {
             Self::Kafka(observation) => survey::drift(applied, observation, now()),
             Self::Msk(snapshot, brokers) => msk::drift(applied, snapshot, brokers.as_ref(), now()),
+        }
+    }
+
+    /// Where keys are in force that were set after the ledger's backup was taken.
+    pub fn stray_drift(&self, ledger: &Ledger, applied: &Settings) -> Vec<Drift> {
+        match self {
+            Self::Kafka(observation) => ledger.stray_drift(applied, observation),
+            Self::Msk(snapshot, _) => {
+                let brokers: Vec<_> = self.status().nodes.iter().map(|node| node.id).collect();
+                ledger.stray_drift_on_msk(applied, snapshot, &brokers)
+            }
         }
     }
 

@@ -58,3 +58,26 @@ pub(super) enum RestartPhase {
     Stopping,
     Starting,
 }
+
+#[cfg(test)]
+mod released {
+    use std::process::Command;
+
+    use serde_json::Value;
+
+    use super::State;
+
+    /// Every field has a default, so one that is renamed would silently lose its value.
+    #[test]
+    fn every_field_that_a_released_agent_stored_is_still_read() {
+        let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/under-way/0.1.0/fleet.tar.gz");
+        for node in [1, 2] {
+            let file = format!("kafconf/fleet/node-{node}/server.properties.kafconf-state");
+            let bytes = Command::new("tar").args(["-xzOf", archive, &file]).output().unwrap().stdout;
+            let kept = serde_json::to_value(serde_json::from_slice::<State>(&bytes).unwrap()).unwrap();
+            for (name, stored) in serde_json::from_slice::<Value>(&bytes).unwrap().as_object().unwrap() {
+                assert_eq!(kept.get(name), Some(stored), "`{name}` of node {node}");
+            }
+        }
+    }
+}

@@ -123,7 +123,7 @@ async fn another_configuration_is_warned_of_and_the_one_that_was_left_is_a_way_b
 }
 
 #[tokio::test]
-async fn keys_set_since_a_restored_backup_are_removed_by_a_plan() {
+async fn keys_set_since_a_restored_backup_are_drift_until_a_plan_removes_them() {
     let bench = Bench::new().await;
     bench.apply("num.partitions=2").await;
     let (at_backup, mut backup) = (bench.attached(), Vec::new());
@@ -131,7 +131,12 @@ async fn keys_set_since_a_restored_backup_are_removed_by_a_plan() {
     bench.apply("num.partitions=2\ncompression.type=lz4\nmessage.max.bytes=2000000").await;
     Box::pin(bench.engine.restore(&bench.admin, &mut &backup[..], true)).await.unwrap();
 
+    let drifted = async || {
+        let report = Box::pin(bench.engine.drift(&bench.admin, "prod")).await.unwrap();
+        report.drift.into_iter().filter(|drift| drift.node == 1).map(|drift| drift.key).collect::<Vec<_>>()
+    };
+    assert_eq!(drifted().await, ["compression.type", "message.max.bytes"]);
     assert_eq!(warnings(&bench.plan("main", "num.partitions=2").await), [WarningCode::SetSinceBackup]);
     bench.apply("num.partitions=2").await;
-    assert_eq!(bench.attached(), at_backup);
+    assert_eq!((bench.attached(), drifted().await), (at_backup, Vec::new()));
 }

@@ -39,7 +39,13 @@ impl Tone {
             return String::new();
         }
         let room = super::width().map_or(usize::MAX, |width| width.min(READABLE).saturating_sub(indent).max(20));
-        break_lines(&clean(text), room).iter().map(|line| format!("{:indent$}{}\n", "", self.paint(line))).collect()
+        let indented = |line: &String| {
+            // A word that is too long for its room gives up indentation, or the terminal would cut it in two.
+            let spare = super::width().map_or(indent, |width| width.saturating_sub(line.chars().count()));
+            let indent = if spare == 0 { indent } else { indent.min(spare) };
+            format!("{:indent$}{}\n", "", self.paint(line))
+        };
+        break_lines(&clean(text), room).iter().map(indented).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kafconf_engine::LocalFleet;
-use kafconf_fleet::{Fleet, LaunchError, LaunchEvent, LaunchOptions, Shape};
+use kafconf_fleet::{AgentError, Fleet, LaunchError, LaunchEvent, LaunchOptions, Shape};
 use kafconf_openapi::{Client, LOCAL_CLUSTER, phrases};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -161,7 +161,7 @@ fn greet(fleet: &Fleet) {
 impl From<LaunchError> for Failure {
     fn from(error: LaunchError) -> Self {
         let failure = match error {
-            LaunchError::Boot { .. } => Self::refused(&error),
+            LaunchError::Boot { .. } | LaunchError::Agent(AgentError::WrongNode { .. }) => Self::refused(&error),
             _ => Self::usage(&error),
         };
         failure.help(error.help())

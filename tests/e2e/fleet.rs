@@ -39,11 +39,16 @@ fn kafka_outlives_a_crash_and_is_adopted_and_stopped() {
     fleet.process.wait().ok();
     assert_eq!(fleet.pid(1), None);
 
-    // A node that dies at boot: its data now claims to be another node's.
+    // Data that claims to be another node's is not started at all.
     let meta = fleet.directory(1).join("data/meta.properties");
-    fs::write(&meta, fs::read_to_string(&meta).unwrap().replace(".id=1\n", ".id=7\n")).unwrap();
+    let own = fs::read_to_string(&meta).unwrap();
+    fs::write(&meta, own.replace(".id=1\n", ".id=7\n")).unwrap();
+    Output::of(&mut up(&fleet.sandbox, &[])).exits(1).says("belongs to node 7").says("no data was deleted");
+
+    // A node that dies at boot: Kafka knows no such format.
+    fs::write(&meta, own.replace("version=1\n", "version=9\n")).unwrap();
     let died = Output::of(&mut up(&fleet.sandbox, &[])).exits(1).says("node 1 died while starting");
-    died.says("node-1/kafka.log").says("doesn't match").says("no data was deleted");
+    died.says("node-1/kafka.log").says("no data was deleted");
 }
 
 #[test]

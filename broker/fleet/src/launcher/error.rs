@@ -75,6 +75,9 @@ impl LaunchError {
             Self::PortRange { .. } => "pick a lower --kafka-port".into(),
             Self::PortInUse { .. } => "stop what listens there, or move the fleet with --kafka-port".into(),
             Self::Boot { .. } => "remove the cause and run `kafconf up` again; no data was deleted".into(),
+            Self::Agent(AgentError::WrongNode { .. }) => {
+                "put the node's own data back and run `kafconf up` again; no data was deleted".into()
+            }
             Self::File(_) | Self::Agent(_) => "check the directory's permissions and free space".into(),
         }
     }

@@ -6,8 +6,8 @@ use std::fs;
 
 use crate::support::{Fleet, Output, Spec, repository, wait_until};
 
-/// The service would dial the random addresses sent to the first two, and the third could end the run's own token.
-const NOT_FUZZED: [&str; 3] = ["add_cluster", "update_cluster", "revoke_token"];
+/// The service would dial the random addresses sent to the first three, and the last could end the run's own token.
+const NOT_FUZZED: [&str; 4] = ["add_cluster", "update_cluster", "add_monitor", "revoke_token"];
 
 #[test]
 fn a_generated_client_runs_the_main_job_and_replies_follow_the_spec() {
@@ -55,7 +55,7 @@ fn alert_rules_name_metrics_that_exist(fleet: &Fleet) {
     let rules = fs::read_to_string(repository("deploy/prometheus/alerts.yaml")).unwrap();
     let words = rules.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
     let names: BTreeSet<_> = words.filter(|word| word.starts_with("kafconf_")).collect();
-    assert_eq!(names.len(), 5);
+    assert_eq!(names.len(), 6);
     for name in names {
         wait_until(name, || fleet.get("/metrics").text().contains(&format!("\n{name}{{")));
     }

@@ -52,6 +52,13 @@ impl Engine {
                 return Err(Error::RolloutInProgress { cluster: execution.rollout.cluster, id: execution.rollout.id });
             }
 
+            // Until its agents call again, a cluster without reports would pass for one without agents: drift would
+            // miss its files, and a rollout would leave them as they are.
+            let mut reports = Vec::new();
+            for ClusterRecord { info, .. } in bundled.iter().chain(&others) {
+                reports.push((info.clone(), transaction.hold_reports(&info.name).await?));
+            }
+
             let mut restored = transaction.restore(input).await?;
             restored.warnings.extend(abandon_rollouts(&mut transaction).await?);
             for running in bundled {
@@ -59,6 +66,12 @@ impl Engine {
             }
             for ClusterRecord { info, ledger, .. } in transaction.clusters().await? {
                 transaction.set_ledger(&info.name, &Ledger { restored: true, ..ledger }).await?;
+                let is_bundled = self.runs_local_fleet() && info.name == LOCAL_CLUSTER;
+                for (before, held) in &reports {
+                    if before.name == info.name && (before.uid == info.uid || is_bundled) {
+                        transaction.put_back_reports(held).await?;
+                    }
+                }
             }
             restored.warnings.extend(self.reseal_in(&mut transaction).await?.iter().map(Error::to_string));
             let detail = format!("{} revisions, {} clusters", restored.revisions, restored.clusters);

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::effect::Effect;
 use crate::sql::{Row, json, sql};
-use crate::{Error, Registry, Result, Shared, now};
+use crate::{Error, Registry, Result, Shared, Transaction, now};
 
 const FLUSH_EVERY: Duration = Duration::from_secs(2);
 /// An agent that returns after this much silence is news, even with the same report.
@@ -37,6 +37,33 @@ impl Sighting {
 
 /// When agents were heard from, as far as that is not written yet.
 pub(crate) type Heartbeats = Mutex<HashMap<(String, NodeId), Timestamp>>;
+
+/// The stored reports of one cluster's agents, held while a restore replaces the tables.
+pub struct HeldReports {
+    cluster: String,
+    rows: Vec<(i64, AgentReport, Timestamp)>,
+}
+
+impl Transaction {
+    pub async fn hold_reports(&mut self, cluster: &str) -> Result<HeldReports> {
+        let select = sql("SELECT * FROM agents WHERE cluster = $1").bind(cluster);
+        let read = |row: &Row| Ok((row.get::<i64>("node")?, row.json("report")?, row.time("seen_at")?));
+        Ok(HeldReports { cluster: cluster.to_owned(), rows: select.all(&mut self.connection, read).await? })
+    }
+
+    pub async fn put_back_reports(&mut self, held: &HeldReports) -> Result<()> {
+        for (node, report, seen_at) in &held.rows {
+            sql("INSERT INTO agents (cluster, node, report, seen_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
+                .bind(held.cluster.as_str())
+                .bind(*node)
+                .bind(json(report)?)
+                .bind(*seen_at)
+                .run(&mut self.connection)
+                .await?;
+        }
+        Ok(())
+    }
+}
 
 impl Registry {
     /// Does nothing if the cluster is gone.

@@ -30,7 +30,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use tokio::sync::{Mutex, mpsc};
 
-pub use crate::agents::Sighting;
+pub use crate::agents::{HeldReports, Sighting};
 pub use crate::append::{Appended, Draft, Expect};
 pub use crate::audit::AuditEvent;
 use crate::cache::Cache;

@@ -64,9 +64,7 @@ fn rollback_undoes_the_right_thing_with_agents_and_without() {
         kafconf(&fleet, "backup older").ok();
         apply(&format!("{KEY}=2000001\n{OTHER}=17000")).ok();
         kafconf(&fleet, "restore older --replace").ok();
-        wait_until("the agent has reported again", || {
-            cluster == "plain" || { fleet.get("/v1/clusters/local").json()["nodes"][0]["process"] == "running" }
-        });
+        // No waiting: what the agent last reported must outlast the restore.
         let drift = kafconf(&fleet, &format!("drift {cluster} --format json")).exits(1).json()["drift"].take();
         assert_eq!((drift.as_array().unwrap().len(), &drift[0]["key"]), (1, &json!(OTHER)), "{drift}");
         kafconf(&fleet, &format!("apply {cluster} {cluster}@1 --yes --bake 0s")).ok().says("set-since-backup");

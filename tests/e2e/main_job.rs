@@ -31,7 +31,8 @@ fn the_main_job() {
 
     kafconf(&fleet, "cluster import local imported").ok().says("Stored imported@1");
     kafconf(&fleet, "config show imported").ok().says("log.retention.ms=86400000");
-    kafconf(&fleet, "plan local imported").ok().says("Nothing to do");
+    // No value changes, though those that came from the base files are written down.
+    kafconf(&fleet, "plan local imported").ok().says("No changes").says("the nodes run this already");
 
     a_second_revision_is_applied_and_rolled_back(&fleet);
     all_of_it_works_with_curl(&fleet);

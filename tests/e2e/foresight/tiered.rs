@@ -6,6 +6,7 @@ use crate::support::{Fleet, Shape, Spec, installed, wait_until};
 const RECORDS: u64 = 2000;
 
 #[test]
+#[ignore = "long: waits for Kafka to tier segments"]
 fn plans_count_tiered_records_and_do_not_hide_them() {
     let fleet = Fleet::with_agents(Spec { nodes: 1, shape: Shape::Separate, kafka_version: None, ..Spec::default() });
     let on = format!(

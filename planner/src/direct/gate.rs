@@ -41,6 +41,9 @@ enum Effect {
     Safe,
     /// Too few replicas would be left in sync. The others may yet catch up.
     TooFewInSync,
+    /// Enough would be left in sync only with replicas on other failed nodes, which answer no client either. No wait
+    /// helps, as each of those nodes would wait for the others.
+    LeftToFailed,
     /// It would go offline, and no wait helps, as its followers cannot fetch from this very node.
     Offline,
 }
@@ -181,10 +184,12 @@ impl Gate<'_> {
 
         let staying = observation.brokers().filter(|other| other.answers && other.id != id);
         let staying: BTreeSet<NodeId> = staying.map(|other| other.id).filter(|id| !together.contains(id)).collect();
-        let (mut short, mut offline, mut missing) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let (mut short, mut missing) = (Vec::new(), BTreeSet::new());
+        let (mut left_to_failed, mut offline) = (Vec::new(), Vec::new());
         for (topic, partition) in observation.partitions().filter(|(_, partition)| partition.replicas.contains(&id)) {
-            match self.effect(node, purpose, partition, topic.min_isr(), &staying) {
+            match self.effect(node, purpose, partition, topic.min_isr(), &staying, together) {
                 Effect::Safe => {}
+                Effect::LeftToFailed => left_to_failed.push(topic.id_of(partition).to_string()),
                 Effect::Offline => offline.push(topic.id_of(partition).to_string()),
                 Effect::TooFewInSync => {
                     short.push(topic.id_of(partition));
@@ -197,6 +202,13 @@ impl Gate<'_> {
             let message =
                 format!("stopping node {id} would leave too few replicas in sync for {}", words::list(&short));
             return Err(Closed::Wait(Waiting::on_partitions(message, missing.into_iter().collect(), &short)));
+        }
+        if !left_to_failed.is_empty() {
+            let message = format!(
+                "while node {id} restarts, acks=all writes to {} depend on other failed nodes, which answer no client",
+                words::list(&left_to_failed)
+            );
+            self.require_consent(Risk { partitions: left_to_failed, ..Risk::new(RiskCode::NoIsrHeadroom, message) })?;
         }
         if !offline.is_empty() {
             let message =
@@ -214,6 +226,7 @@ impl Gate<'_> {
         partition: &Partition,
         min_isr: usize,
         staying: &BTreeSet<NodeId>,
+        together: &[NodeId],
     ) -> Effect {
         let is_repair = purpose != Purpose::Change;
         let is_in_sync = partition.isr.contains(&node.id);
@@ -230,16 +243,22 @@ impl Gate<'_> {
             return Effect::Safe;
         }
 
-        let replicas = partition.replicas.len();
+        // Where no replica can be spared, the operator has accepted that. All others must be in sync, so that it stays
+        // one. The node itself need not be: its restart may be what gets it back.
+        let needed = min_isr.min(partition.replicas.len() - 1);
         let left_in_sync = partition.isr.iter().filter(|other| staying.contains(other)).count();
-        let is_safe = if replicas > min_isr {
-            left_in_sync >= min_isr
-        } else {
-            // No replica can be spared, which the operator has accepted. All must be in sync, so that it stays one.
-            is_in_sync && left_in_sync == replicas - 1
-        };
-        if is_safe {
+        if left_in_sync >= needed {
             return Effect::Safe;
+        }
+
+        let stays_failed = |other: &&NodeId| {
+            let is_running = self.observation.node(**other).and_then(Node::process) == Some(Process::Running);
+            let stops = **other == node.id || together.contains(other);
+            self.failed.contains(other) && is_running && !stops && !staying.contains(other)
+        };
+        let failed_in_sync = partition.isr.iter().filter(stays_failed).count();
+        if purpose == Purpose::RepairFailed && left_in_sync + failed_in_sync >= needed {
+            return Effect::LeftToFailed;
         }
 
         let others_answer = partition.replicas.iter().all(|other| *other == node.id || staying.contains(other));

@@ -1,11 +1,15 @@
 //! Extractors that fail with problems. Take [`Auth`] first, so that a missing token is always what a caller hears of.
 
+use std::error::Error as _;
+
+use axum::extract::rejection::JsonRejection;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use kafconf_engine::{Caller, Error};
 use kafconf_openapi::{Document, PageQuery};
+use kafconf_validator::HIDDEN;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -14,6 +18,8 @@ use crate::{App, body, trace};
 
 /// Windows tools put it before the JSON that they save.
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// In characters.
+const LONGEST_COMPLAINT: usize = 600;
 
 /// The holder of the request's bearer token.
 pub(crate) struct Auth(pub Caller);
@@ -86,7 +92,14 @@ impl<T: DeserializeOwned> FromRequest<App> for Json<T> {
                 ));
             }
         };
-        axum::Json::from_bytes(object).map(|json| Self(json.0)).map_err(|rejection| malformed(&rejection.body_text()))
+        axum::Json::from_bytes(object).map(|json| Self(json.0)).map_err(|rejection| {
+            let problem = match rejection {
+                JsonRejection::JsonSyntaxError(_) => "the body is not JSON with at most 127 levels of nesting",
+                _ => "the body does not suit this route",
+            };
+            let cause = rejection.source().map(ToString::to_string).unwrap_or_default();
+            malformed(&format!("{problem}: {cause}"))
+        })
     }
 }
 
@@ -125,15 +138,11 @@ pub(crate) fn text_header(headers: &HeaderMap, name: impl header::AsHeaderName) 
     headers.get(name)?.to_str().ok()
 }
 
-/// Passes on a parser's complaint, without the string that it quotes: in the wrong field, that may be a password.
+/// Passes on a parser's complaint, without what it has in double quotes: in the wrong field, that may be a password.
 fn malformed(complaint: &str) -> Failure {
-    let unquoted = match (complaint.split_once("string \""), complaint.rsplit_once("\", expected")) {
-        (Some((before, _)), Some((_, after))) => format!("{before}a string, expected{after}"),
+    let unquoted = match (complaint.split_once('"'), complaint.rsplit_once('"')) {
+        (Some((before, _)), Some((_, after))) => format!("{before}{HIDDEN}{after}"),
         _ => complaint.to_owned(),
     };
-    let shown: String = unquoted.replace(" into the target type", "").chars().take(600).collect();
-    match shown.contains("recursion limit exceeded") {
-        true => Failure::bad_request("JSON is limited to 127 levels of nesting"),
-        false => Failure::bad_request(shown),
-    }
+    Failure::bad_request(unquoted.chars().take(LONGEST_COMPLAINT).collect::<String>())
 }

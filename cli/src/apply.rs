@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kafconf_openapi::{Client, ClientError, RollbackPlanRequest, RollbackRequest, RolloutRequest, phrases};
 use kafconf_planner::{OnFailure, Plan, RevisionRef, RiskCode, Rollout, RolloutState, WarningCode};
 
+use crate::ask::ask;
 use crate::document::RevisionName;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{self, FormatArg, Tone};
@@ -177,20 +178,6 @@ impl Terms {
             output::json(plan);
         }
         failure
-    }
-}
-
-fn ask(question: &str) -> Result<(), Failure> {
-    output::prompt(format_args!("{question} [y/N] "));
-    let mut answer = String::new();
-    let answered = io::stdin().read_line(&mut answer).is_ok_and(|read| read > 0);
-    if !answered || !io::stdin().is_terminal() {
-        output::note("");
-    }
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ if answered => Err(Failure::refused("cancelled; nothing was stored or changed")),
-        _ => Err(Failure::refused("no answer came, so nothing was stored or changed").help("in a script, add --yes")),
     }
 }
 

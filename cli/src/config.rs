@@ -7,6 +7,7 @@ use kafconf_openapi::{Configuration, DiffQuery, NewRevision, RevisionDiff, Revis
 use kafconf_planner::Setback;
 use serde_json::json;
 
+use crate::ask::ask;
 use crate::document::{Files, RevisionName, Rules};
 use crate::failure::{Exit, Outcome};
 use crate::output::{self, FormatArg, Table, Tone};
@@ -70,6 +71,9 @@ enum Command {
     Delete {
         /// The configuration
         name: String,
+        /// Do not ask, even if it is a cluster's way back
+        #[arg(long, short = 'y')]
+        yes: bool,
     },
 }
 
@@ -117,19 +121,23 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
             };
             format.print(&client.diff(&name, &query).await?, diff);
         }
-        Command::Delete { name } => {
+        Command::Delete { name, yes } => {
             let client = service::connect()?;
             // Whatever is wrong with the name, the deletion is the call to say so, and to be audited.
-            let stranded = client.configuration(&name).await.map(|found| found.way_back_of).unwrap_or_default();
-            client.delete_configuration(&name).await?;
-            let deleted = json!({"name": name, "deleted": true, "way_back_of": stranded});
-            format.print(&deleted, |_| Tone::Plain.paint(format_args!("Deleted {name}.")));
-            for cluster in stranded {
+            let unused = client.configuration(&name).await.ok().filter(|found| found.clusters.is_empty());
+            let stranded = unused.map(|found| found.way_back_of).unwrap_or_default();
+            for cluster in &stranded {
                 output::note(format_args!(
-                    "{} {cluster} ran {name} before, so `kafconf rollback {cluster}` can no longer go back to it",
+                    "{} {cluster} ran {name} before. Without it, `kafconf rollback {cluster}` can no longer go back there",
                     Tone::Warn.paint("warning:")
                 ));
             }
+            if !stranded.is_empty() && !yes && io::stdin().is_terminal() {
+                ask(&format!("Delete {} all the same?", Tone::Strong.paint(&name)))?;
+            }
+            client.delete_configuration(&name).await?;
+            let deleted = json!({"name": name, "deleted": true, "way_back_of": stranded});
+            format.print(&deleted, |_| Tone::Plain.paint(format_args!("Deleted {name}.")));
         }
     }
     Ok(Exit::Fine)

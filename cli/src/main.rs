@@ -5,6 +5,7 @@
 
 mod agent;
 mod apply;
+mod ask;
 mod audit;
 mod backup;
 mod check;

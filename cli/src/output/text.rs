@@ -38,10 +38,11 @@ impl Tone {
         if text.is_empty() {
             return String::new();
         }
-        let room = super::width().map_or(usize::MAX, |width| width.min(READABLE).saturating_sub(indent).max(20));
+        let width = super::width();
+        let room = width.map_or(usize::MAX, |width| width.min(READABLE).saturating_sub(indent).max(20));
         let indented = |line: &String| {
             // A word that is too long for its room gives up indentation, or the terminal would cut it in two.
-            let spare = super::width().map_or(indent, |width| width.saturating_sub(line.chars().count()));
+            let spare = width.map_or(indent, |width| width.saturating_sub(line.chars().count()));
             let indent = if spare == 0 { indent } else { indent.min(spare) };
             format!("{:indent$}{}\n", "", self.paint(line))
         };

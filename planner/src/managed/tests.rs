@@ -214,6 +214,11 @@ fn risks_that_need_no_partitions_are_raised_without_a_bootstrap() {
     for (theirs, text, expected) in [
         ("", "num.partitions=2", &[][..]),
         ("", "log.retention.hours=1", &[RiskCode::RetentionShortened]),
+        ("", "message.max.bytes=2048", &[RiskCode::ClientsRefused]),
+        ("", "group.max.session.timeout.ms=10000", &[RiskCode::ClientsRefused]),
+        ("", "allow.everyone.if.no.acl.found=false", &[RiskCode::AccessNarrowed]),
+        ("", "log.message.timestamp.type=LogAppendTime", &[RiskCode::StateLost]),
+        ("", "num.io.threads=5000", &[RiskCode::NodesDisrupted]),
         ("", "min.insync.replicas=1", &[RiskCode::MinIsrLowered]),
         ("", "min.insync.replicas=3", &[RiskCode::NoIsrHeadroom]),
         ("min.insync.replicas=3", "num.partitions=2", &[RiskCode::NoIsrHeadroom]),

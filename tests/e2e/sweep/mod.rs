@@ -40,7 +40,7 @@ fn no_value_of_a_single_key_hurts_clients_unannounced_and_stays() {
         all.settings.iter().zip(&foreseen).filter(|(_, it)| **it == which).map(|(it, _)| it.clone()).collect()
     };
     let (refused, named, unforeseen) = (those(Foreseen::Refused), those(Foreseen::Named), those(Foreseen::Nothing));
-    println!("{} values of {} keys; {} more keys take free text", all.settings.len(), all.keys, all.free_text_keys);
+    println!("{} values of {} keys", all.settings.len(), all.keys);
     println!("{} refused, {} named as a risk, {} to run", refused.len(), named.len(), unforeseen.len());
 
     let mut application = Application::new();
@@ -98,8 +98,9 @@ fn foresee(settings: &[String]) -> Vec<Foreseen> {
     let judge = |setting: &String| {
         let plan = fleet.post("/v1/clusters/local/plan", request(setting)).has_status(200).json();
         let blockers = plan["blockers"].as_array().unwrap();
-        let is_about_the_value =
-            |blocker: &Value| blocker["code"] == "lockout" || blocker["code"] == "unsupported-change";
+        let is_about_the_value = |blocker: &Value| {
+            ["lockout", "unbootable-file", "unsupported-change"].iter().any(|code| blocker["code"] == *code)
+        };
         assert!(blockers.iter().all(is_about_the_value), "{setting}: {blockers:?}");
         let mut risks = plan["risks"].as_array().unwrap().iter().map(|risk| risk["code"].as_str().unwrap());
         if plan["valid"] == false || !blockers.is_empty() {
@@ -113,7 +114,8 @@ fn foresee(settings: &[String]) -> Vec<Foreseen> {
     settings.iter().map(judge).collect()
 }
 
-/// Applies a setting to three nodes under load, with the default bake. The rollout must take it back by itself.
+/// Applies a setting to three nodes under load, with the default bake. Kafka must refuse it, or the rollout take
+/// it back by itself.
 fn undo(setting: &str, application: &mut Application) -> Result<(), String> {
     let fleet = Fleet::up(Spec { nodes: 3, ..Spec::default() });
     assert_eq!(application.harm_on(&fleet.bootstrap()), None, "the application must work beforehand");
@@ -130,7 +132,8 @@ fn undo(setting: &str, application: &mut Application) -> Result<(), String> {
         std::thread::sleep(std::time::Duration::from_secs(1));
     };
     println!("{setting} ended as {}: {}", rollout["state"], rollout["reason"]);
-    if rollout["state"] != "rolled_back" {
+    let is_refused_by_kafka = rollout["state"] == "failed" && rollout["undone_by_rollback"] == false;
+    if rollout["state"] != "rolled_back" && !is_refused_by_kafka {
         return Err(format!("the rollout ended as {}: {}", rollout["state"], rollout["reason"]));
     }
     application.harm_on(&fleet.bootstrap()).map_or(Ok(()), |harm| Err(format!("after the rollback, {harm}")))

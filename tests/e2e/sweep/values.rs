@@ -7,28 +7,25 @@ use kafconf_validator::{Release, catalog, explain_key, value};
 
 use crate::support::repository;
 
+/// For a key that takes any text, and so has no extremes: the name of no class, file, listener or algorithm.
+const NAMES_NOTHING: &str = "org.example.Absent";
+
 pub struct Values {
     /// As `KEY=VALUE`.
     pub settings: Vec<String>,
     pub keys: usize,
-    /// Shared keys that take any text, such as a path or a class, and so have no extremes.
-    pub free_text_keys: usize,
 }
 
 /// Each shared key at its extremes and at the bounds of its verdict, or at its other values.
 pub fn all() -> Values {
     let table = fs::read_to_string(repository(&format!("validator/catalog/kafka-{}.tsv", Release::BUNDLED))).unwrap();
-    let mut all = Values { settings: Vec::new(), keys: 0, free_text_keys: 0 };
+    let mut all = Values { settings: Vec::new(), keys: 0 };
     for row in table.lines().filter(|line| !line.starts_with('#')) {
         let [key, kind, default, _, accepts, ..] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
         if catalog::is_identity(key) {
             continue;
         }
         let mut values = of_kind(kind, accepts);
-        if values.is_empty() {
-            all.free_text_keys += 1;
-            continue;
-        }
         values.extend(furthest_unnamed(key));
         let canonical = |text: &str| value::canonical(Release::BUNDLED, key, text);
         values.retain(|value| canonical(value) != canonical(default));
@@ -65,7 +62,7 @@ fn of_kind(kind: &str, accepts: &str) -> Vec<String> {
         ("INT", _) => i32::MAX.to_string(),
         ("LONG", _) => i64::MAX.to_string(),
         ("DOUBLE", _) => format!("{:e}", f64::MAX),
-        _ => return Vec::new(),
+        _ => return vec![NAMES_NOTHING.into()],
     };
     let (min, max) = match accepts[..] {
         ["range", min, max, ..] => (min, max),

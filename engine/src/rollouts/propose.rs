@@ -1,9 +1,9 @@
 //! Plans for a revision, for unsaved text and for a rollback. Nothing here writes.
 
 use kafconf_openapi::{Document, PlanRequest, Role, RollbackPlanRequest};
-use kafconf_planner::{Depth, Plan, RolloutOptions, Target, Warning};
+use kafconf_planner::{Depth, Plan, RolloutOptions, Target, Warning, hazards};
 use kafconf_registry::ClusterRecord;
-use kafconf_validator::Options;
+use kafconf_validator::{Options, Settings};
 
 use super::requested::Requested;
 use super::rollback::Rollback;
@@ -43,15 +43,36 @@ impl Engine {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
         let options = options(&cluster, request.bake_seconds, request.max_parallel)?;
         let (requested, undoes, direction) = match self.resolve_rollback(&cluster, request.to.as_ref()).await? {
-            Rollback::TurnRound(paused) => return Ok(cluster.ledger.plan_turning_round(&paused)),
+            Rollback::TurnRound(paused) => {
+                let mut plan = cluster.ledger.plan_turning_round(&paused);
+                Box::pin(self.name_whom_risks_concern(&cluster, &mut plan)).await;
+                return Ok(plan);
+            }
             Rollback::To { requested, undoes, direction } => (requested, undoes, direction),
         };
         let mut plan = Plan { undoes, ..self.plan_requested(&cluster, &requested, options, direction).await?.plan };
         if let Some(to) = &request.to {
             plan.warnings.extend(cluster.ledger.warn_of_rollback(&cluster.info.name, to, &requested.hash()));
         }
+        plan.warnings.extend(cluster.ledger.warn_of_return(&requested.hash()));
         plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &requested).await?);
         Ok(plan)
+    }
+
+    /// For a plan that was made without a look. It stands as it is if the cluster cannot be seen.
+    async fn name_whom_risks_concern(&self, cluster: &ClusterRecord, plan: &mut Plan) {
+        if plan.risks.is_empty() {
+            return;
+        }
+        let Ok(look) = self.survey(cluster, Depth::Partitions, true).await else { return };
+        let Some(observation) = look.observation() else { return };
+        // Consent is to the plan's id, which holds its risks' codes. So only their words may change.
+        for seen in hazards::of_changes(&plan.changes, &Settings::new(), Some(observation)) {
+            if let Some(risk) = plan.risks.iter_mut().find(|risk| risk.code == seen.code) {
+                *risk = seen;
+            }
+        }
+        self.add_lost_records(cluster, observation, plan).await;
     }
 
     /// What went wrong with the same text on any cluster that the caller may see.

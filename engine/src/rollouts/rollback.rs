@@ -81,7 +81,7 @@ fn refusal(cluster: &str, reason: &NothingToUndo) -> Error {
                 None => format!("`kafconf rollback {cluster} --to {applied}` and then `kafconf rollback {cluster}`"),
             };
             format!(
-                "the last rollout on `{cluster}`, {last}, left nothing to undo, and {applied} is still applied. Only if \
+                "the last change tried on `{cluster}`, {last}, left nothing to undo, and {applied} is still applied. Only if \
                  {applied} is at fault too, undo it with {way}"
             )
         }

@@ -21,5 +21,7 @@ vocabulary! {
         NotInHistory,
         /// The plan removes keys that were set after the restored backup was taken.
         SetSinceBackup,
+        /// A rollback goes to a revision that somebody has left by applying an earlier one again.
+        UndoneBefore,
     }
 }

@@ -12,19 +12,20 @@ impl Engine {
     pub(crate) async fn add_exposure(&self, cluster: &ClusterRecord, observation: &Observation, plan: &mut Plan) {
         let Ok(admin) = self.admin(cluster) else { return };
         // Boxed, as their futures would swell those of every use case that plans.
-        Box::pin(add_lost_records(&admin, observation, plan)).await;
+        Box::pin(self.add_lost_records(cluster, observation, plan)).await;
         Box::pin(add_audience(&admin, observation, plan)).await;
     }
-}
 
-async fn add_lost_records(admin: &Admin, observation: &Observation, plan: &mut Plan) {
-    let cuts = hazards::retention_cuts(&plan.changes, observation);
-    if cuts.is_empty() {
-        return;
-    }
-    let exposure = admin.exposure(observation, &cuts, now().as_millisecond()).await;
-    if let Some(exposure) = or_note(exposure, "the records that would go could not be counted", plan) {
-        hazards::add_exposure(&mut plan.risks, exposure);
+    pub(crate) async fn add_lost_records(&self, cluster: &ClusterRecord, observation: &Observation, plan: &mut Plan) {
+        let cuts = hazards::retention_cuts(&plan.changes, observation);
+        if cuts.is_empty() {
+            return;
+        }
+        let Ok(admin) = self.admin(cluster) else { return };
+        let exposure = admin.exposure(observation, &cuts, now().as_millisecond()).await;
+        if let Some(exposure) = or_note(exposure, "the records that would go could not be counted", plan) {
+            hazards::add_exposure(&mut plan.risks, exposure);
+        }
     }
 }
 

@@ -126,7 +126,11 @@ impl Ledger {
         }
 
         self.setbacks.retain(|setback| setback.hash != *hash);
-        self.to_undo = Some(ToUndo::Applied);
+        // Applying the same revision again is no new change, so it does not put the good one in `rollback`'s way again.
+        let stays_refused = !moves && !rollout.rollback && matches!(self.to_undo, Some(ToUndo::Nothing { .. }));
+        if !stays_refused {
+            self.to_undo = Some(ToUndo::Applied);
+        }
         self.unfinished = false;
         self.restored = false;
     }

@@ -177,3 +177,20 @@ fn a_rollback_after_an_apply_that_failed_never_leaves_a_whole_revision() {
         }
     }
 }
+
+#[test]
+fn applying_the_same_revision_again_keeps_a_rollback_refused() {
+    let mut cluster = Cluster::after(&[1, 2]);
+    cluster.apply(3, RolledBack, TOUCHED);
+    cluster.apply(2, Succeeded, UNTOUCHED);
+    assert_eq!(cluster.goal(), None);
+    cluster.end(2, true, Succeeded, UNTOUCHED);
+    assert_eq!(cluster.goal(), Some((1, "r-2")));
+}
+
+#[test]
+fn a_rollback_warns_when_it_brings_back_what_an_apply_has_undone() {
+    let warning = |revisions, hash| Cluster::after(revisions).ledger.warn_of_return(hash).map(|it| it.code);
+    assert_eq!(warning(&[1, 2, 1], "2"), Some(WarningCode::UndoneBefore));
+    assert_eq!([warning(&[1, 2, 3], "2"), warning(&[1, 2, 1], "1"), warning(&[1, 2, 1, 3], "1")], [None; 3]);
+}

@@ -28,6 +28,14 @@ impl Ledger {
             changes,
             ..Plan::default()
         };
+        let lasting: Vec<_> = plan.changes.iter().filter(|it| it.irreversible).map(|it| &it.key).collect();
+        if !lasting.is_empty() {
+            plan.notes.push(format!(
+                "to keep {} as it is now, run `kafconf rollout abort {}` and apply a revision that sets it so",
+                words::list(lasting),
+                paused.id
+            ));
+        }
         // The id stands in for a text, so that consent to this plan turns no other rollout round.
         let text = paused.id.clone().into_bytes();
         plan.seal(&Target { text, platform: Platform::Kafka, kafka_version: KafkaVersion::default() });

@@ -27,6 +27,21 @@ impl Ledger {
         Some(Warning { code: WarningCode::NotInHistory, message })
     }
 
+    /// For a rollback to the text with this `hash`. An operator who has left a bad revision with `apply`, and not with
+    /// `rollback`, has made that the last change, and undoing it brings the bad one back.
+    pub fn warn_of_return(&self, hash: &str) -> Option<Warning> {
+        let place = self.history.iter().rposition(|success| success.hash == hash)?;
+        let (target, next) = (&self.history[place], self.history.get(place + 1)?);
+        if self.history[..place].iter().all(|earlier| earlier.hash != next.hash) {
+            return None;
+        }
+        let message = format!(
+            "{} was left by applying the earlier text of {} again. If that was to undo it, this brings it back",
+            target.revision, next.revision
+        );
+        Some(Warning { code: WarningCode::UndoneBefore, message })
+    }
+
     /// For rolling out the text with this `hash`, under whichever name. `setbacks` are those of any cluster.
     pub fn warn_of_setbacks<'a>(&self, hash: &str, setbacks: impl Iterator<Item = &'a Setback>) -> Option<Warning> {
         if self.history.last().is_some_and(|applied| applied.hash == hash) {

@@ -52,8 +52,7 @@ impl Engine {
                 return Err(Error::RolloutInProgress { cluster: execution.rollout.cluster, id: execution.rollout.id });
             }
 
-            // Until its agents call again, a cluster without reports would pass for one without agents: drift would
-            // miss its files, and a rollout would leave them as they are.
+            // What the agents have said still holds, and without it every plan would be blocked until they call again.
             let mut reports = Vec::new();
             for ClusterRecord { info, .. } in bundled.iter().chain(&others) {
                 reports.push((info.clone(), transaction.hold_reports(&info.name).await?));

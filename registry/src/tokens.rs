@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kafconf_openapi::{Page, PageQuery, Token};
+use kafconf_planner::NodeId;
 
 use crate::effect::Effect;
 use crate::paging::{fetch_limit, name_cursor, page};
 use crate::sql::{Row, json, sql};
-use crate::{Reader, Registry, Result, Transaction};
+use crate::{Error, Reader, Registry, Result, Transaction};
 
 /// A token that has an AWS-style key pair.
 pub struct AccessKey {
@@ -67,6 +68,13 @@ impl Reader {
             .all(&mut self.connection, |row| row.json::<Token>("details"))
             .await?;
         Ok(page(query, tokens, |token| token.name.clone()))
+    }
+
+    /// The nodes of a cluster for which an unrevoked agent token exists.
+    pub async fn nodes_with_agent_token(&mut self, cluster: &str) -> Result<Vec<NodeId>> {
+        let select = sql("SELECT DISTINCT agent_node FROM tokens WHERE agent_cluster = $1 AND revoked_at IS NULL");
+        let node = |row: &Row| row.get::<i64>("agent_node")?.try_into().map_err(Error::damaged);
+        select.bind(cluster).all(&mut self.connection, node).await
     }
 }
 

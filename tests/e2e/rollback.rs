@@ -74,6 +74,22 @@ fn rollback_undoes_the_right_thing_with_agents_and_without() {
         assert_eq!([value(KEY), value(OTHER)], original);
         assert_eq!(value(BY_HAND), "8192");
     }
+    a_restored_fleet_waits_for_its_agents(&fleet);
+}
+
+/// A new service has the agents' tokens from the backup, and nothing of what they have reported.
+fn a_restored_fleet_waits_for_its_agents(fleet: &Fleet) {
+    kafconf(fleet, "cluster set plain --fleet").ok();
+    kafconf(fleet, "token create plain-1 --agent plain/1").ok();
+    kafconf(fleet, "backup latest").ok();
+    let new = Service::serve(&[]);
+    kafconf(&new, &format!("restore {}", fleet.sandbox.path().join("latest").display())).ok();
+
+    let text = format!("{KEY}=2000006");
+    apply(&new, "plain plain --bake 0s", &text).exits(1).says("no agent has called from node 1");
+    assert_eq!(kafconf(&new, "drift plain --format json").json()["silent_agents"], json!([1]));
+    kafconf(&new, "token revoke plain-1").ok();
+    apply(&new, "plain plain --bake 0s", &text).ok();
 }
 
 #[test]

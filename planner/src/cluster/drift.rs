@@ -84,7 +84,7 @@ pub fn drift(applied: &Settings, observation: &Observation, now: Timestamp) -> D
     let model = Model::of(observation);
     let mut applied = value::resolve(model.release, applied);
     applied.retain(|key, _| model.has_effect(key));
-    let has_silent_agent = |node: &&Node| node.agent.is_some() && !node.agent_answers;
+    let has_silent_agent = |node: &&Node| node.awaits_agent || (node.agent.is_some() && !node.agent_answers);
     let mut report = DriftReport {
         checked_at: now,
         next_start: next_starts(&applied, &model, observation),

@@ -121,11 +121,16 @@ fn edits(
             add(NextStartKind::OffRevision, key, message);
         }
     }
+    for key in files.written.keys().filter(|key| !applied.contains_key(*key) && files.reads(key, observation)) {
+        let message =
+            format!("its file gives {key} {} from another rollout, and the revision does not set it", in_file(key));
+        add(NextStartKind::OffRevision, key, message);
+    }
     for change in changes.into_iter().filter(|_| !files.is_guessed) {
         let is_wanted = change.to.is_some() && change.to.as_ref() == applied.get(&change.key);
         let risks = risk::of_changes(std::slice::from_ref(&change), file, Some(observation));
         let value = |value: &Option<String>| words::value(&change.key, value.as_deref());
-        let (kind, message) = match (risks.into_iter().next(), change.notes.first()) {
+        let (kind, mut message) = match (risks.into_iter().next(), change.notes.first()) {
             (Some(risk), _) if !is_wanted => (NextStartKind::RiskyEdit, risk.message),
             (_, Some(note)) => (NextStartKind::HarmlessEdit, format!("{}: {note}", change.key)),
             _ if change.from == change.to => (NextStartKind::HarmlessEdit, format!("{} changes", change.key)),
@@ -134,6 +139,7 @@ fn edits(
                 (NextStartKind::HarmlessEdit, message)
             }
         };
+        message.extend(files.unverified_class(&change.key).map(|caveat| format!("; {caveat}")));
         add(kind, &change.key, message);
     }
     edits

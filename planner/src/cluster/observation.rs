@@ -98,6 +98,8 @@ pub struct Node {
     pub agent: Option<AgentReport>,
     /// That word is recent, so it holds for the process as well as for the files.
     pub agent_answers: bool,
+    /// It is known to have an agent, of which there is no word. Its files may hold anything.
+    pub awaits_agent: bool,
 }
 
 /// A node's own description of its configuration, split by layer. Keys are spelt as Kafka lists them.

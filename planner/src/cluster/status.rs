@@ -89,7 +89,7 @@ impl ClusterStatus {
             return;
         }
         self.drifted = u32::try_from(drift.drift.len()).unwrap_or(u32::MAX);
-        self.converged = is_whole && !drift.has_drift() && !ledger.unfinished;
+        self.converged = is_whole && drift.silent_agents.is_empty() && !drift.has_drift() && !ledger.unfinished;
     }
 }
 
@@ -120,6 +120,10 @@ pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
     let mut problems: Vec<String> = observation.gaps.iter().map(|gap| gap.message.clone()).collect();
     if !observation.hidden.is_empty() {
         problems.push(format!("an ACL hides {}", words::list(&observation.hidden)));
+    }
+    let unheard: Vec<NodeId> = observation.nodes.iter().filter(|node| node.awaits_agent).map(|node| node.id).collect();
+    if !unheard.is_empty() {
+        problems.push(format!("no agent has called from {} since the restore", words::nodes(&unheard)));
     }
     if !sighted && problems.is_empty() {
         problems.push("no broker answers".to_owned());

@@ -9,10 +9,9 @@ use kafconf_validator::{Settings, value};
 use super::script::Replay;
 use crate::plan::{blocker, risk};
 use crate::settings::{Files, Model, Wanted, WantedByKey};
-use crate::{Blocker, BlockerCode, Change, Node, Observation, Phase, Plan, Risk, RiskCode, Step, StepKind, words};
-
-/// Keys that decide whether kafconf may sign in, and whose values an agent keeps to itself.
-const WITHHELD_ACCESS: [&str; 2] = ["allow.everyone.if.no.acl.found", "super.users"];
+use crate::{
+    Blocker, BlockerCode, Change, Node, NodeId, Observation, Phase, Plan, Risk, RiskCode, Step, StepKind, words,
+};
 
 #[derive(Default)]
 pub struct Incoming {
@@ -22,6 +21,8 @@ pub struct Incoming {
     pub blockers: Vec<Blocker>,
     /// The restarts at which a node would drop every override.
     pub traps: Vec<Blocker>,
+    /// The nodes that start while no edit of their base file would show.
+    pub blind: BTreeSet<NodeId>,
 }
 
 /// Adds what the plan's restarts bring in beside the revision. `foreseen` has the [`mark`] of each change shown.
@@ -34,7 +35,7 @@ pub fn add_to_plan(
     observation: &Observation,
 ) {
     let steps: Vec<_> = plan.steps.iter().collect();
-    let mut incoming = of_steps(&steps, &plan.steps, goal, model, observation);
+    let mut incoming = of_steps(&steps, &plan.steps, &[], goal, model, observation);
     // A key that the revision drops goes back to the base file's value, which the plan shows already.
     incoming.changes.retain(|change| !foreseen.contains(&mark(change)));
     foreseen.extend(incoming.changes.iter().map(mark));
@@ -48,14 +49,41 @@ pub fn add_to_plan(
             plan.notes.push(format!("node {} goes by its last good base file, not the present one: {why}", node.id));
         }
     }
+    if !incoming.blind.is_empty() {
+        plan.notes.push(format!(
+            "nothing tells what {} last started with, so an edit of the base file would come in unseen: check it. \
+             Agents newer than release 0.1.0 can tell",
+            words::nodes(&Vec::from_iter(incoming.blind))
+        ));
+    }
+    // Where the revision itself makes a file unbootable, the steps have said so.
+    if plan.blockers.iter().any(|blocker| blocker.code == BlockerCode::UnbootableFile) {
+        incoming.blockers.retain(|blocker| blocker.code != BlockerCode::UnbootableFile);
+    }
     plan.blockers.extend(incoming.blockers);
     plan.changes.extend(incoming.changes);
 }
 
-/// What `steps` bring in, from the cluster's present state on. `all_steps` also has those that are done.
+/// The edits that wait on the nodes whose agent is too old to know of them. Kafka shows them only while it runs.
+pub fn known_only_to_kafka(model: &Model, observation: &Observation) -> Vec<Change> {
+    let has_old_agent = |node: &&Node| node.agent.as_ref().is_some_and(|agent| agent.files.is_none());
+    let mut edits = Vec::new();
+    for node in observation.nodes.iter().filter(has_old_agent) {
+        let Some((files, layers)) = Files::of(node, observation, model.release).zip(model.node(node.id)) else {
+            continue;
+        };
+        let changes = files.changes(&files.next(), [&layers.own, &model.cluster], observation);
+        edits.extend(changes.into_iter().filter(|change| !files.written.contains_key(&change.key)));
+    }
+    edits
+}
+
+/// What `steps` bring in, from the cluster's present state on. `all_steps` also has those that are done, and `remembered`
+/// is what [`known_only_to_kafka`] said earlier.
 pub fn of_steps(
     steps: &[&Step],
     all_steps: &[Step],
+    remembered: &[Change],
     goal: &WantedByKey,
     model: &Model,
     observation: &Observation,
@@ -70,10 +98,17 @@ pub fn of_steps(
             let undoes_edits = step.kind == StepKind::Write && !node.hand_edits().is_empty();
             let Some(files) = replay.files(node.id).filter(|_| restarts || undoes_edits) else { continue };
             let (file, overrides) = (files.next(), replay.overrides(node.id));
-            for mut change in files.changes(&file, overrides, observation) {
+            let mut changes = files.changes(&file, overrides, observation);
+            if files.is_blind {
+                incoming.blind.insert(node.id);
+                let still_waits = |edit: &&Change| edit.nodes == [node.id] && files.gives(&edit.key) == edit.to;
+                changes.extend(remembered.iter().filter(still_waits).cloned());
+            }
+            for mut change in changes {
                 let was_edited = node.hand_edits().keys().any(|key| value::main_key(key) == change.key);
                 if !is_ours(&change.key, files, all_steps, goal) && (restarts || was_edited) {
                     change.notes.push(origin(files, was_edited, restarts).to_owned());
+                    change.notes.extend(files.unverified_class(&change.key));
                     incoming.add(change);
                 }
             }
@@ -125,7 +160,8 @@ impl Incoming {
         let on_node = |code, message| Blocker { nodes: vec![id], ..Blocker::new(code, message) };
         let refusal = node.refused_base();
         let blocker = if let Some(fault) = files.fault(&file) {
-            let message = format!("node {id} would not start from its file: {fault}. Correct its base file");
+            let message =
+                format!("node {id} would not start from its file: {fault}. Correct the revision, or its base file");
             Some(on_node(BlockerCode::UnbootableFile, message))
         } else if let Some(why) = refusal.filter(|_| phase != Phase::Repair) {
             let message = format!(
@@ -157,16 +193,8 @@ impl Incoming {
 
     /// The changes that no plan may make, such as those that would keep kafconf out.
     pub fn forbidden(&self, after: &Settings, observation: &Observation) -> Vec<Blocker> {
-        let mut bases = observation.nodes.iter().filter_map(|node| Some(&node.agent.as_ref()?.base));
-        let is_unknown = bases.any(|base| WITHHELD_ACCESS.iter().any(|key| base.contains_key(*key)));
-        let mut changes = self.changes.clone();
-        changes.retain(|change| {
-            let cannot_be_judged =
-                WITHHELD_ACCESS.contains(&change.key.as_str()) || (is_unknown && change.key == "authorizer.class.name");
-            !cannot_be_judged
-        });
-        let mut blockers = blocker::of_lockouts(&changes, &self.on_top_of(after), observation);
-        blockers.extend(blocker::of_tiering(&changes, observation));
+        let mut blockers = blocker::of_lockouts(&self.changes, &self.on_top_of(after), observation);
+        blockers.extend(blocker::of_tiering(&self.changes, observation));
         blockers
     }
 

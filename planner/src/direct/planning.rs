@@ -35,6 +35,7 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
         plan.notes = notes(&script, &model, observation);
         plan.unmanaged = unmanaged(&progress.goal, &model);
         progress.foreseen = script.variants.iter().map(incoming::mark).collect();
+        progress.waiting_edits = incoming::known_only_to_kafka(&model, observation);
         (plan.changes, plan.steps, progress.pinned) = (script.changes, script.steps, script.pinned);
         incoming::add_to_plan(&mut plan, &mut progress.foreseen, &progress.goal, &after, &model, observation);
         plan.changes.iter_mut().for_each(|change| notes::annotate(change, observation));

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use kafconf_validator::{Release, Settings, catalog, value};
+use kafconf_validator::{Options, Platform, Release, Settings, catalog, value};
 
 use crate::settings::keys::{self, HIDDEN};
 use crate::{AgentReport, Change, Layer, Method, Node, NodeId, Observation, Values, start_fault, words};
@@ -26,6 +26,8 @@ pub struct Files {
     pub read: Settings,
     /// The node is down and nobody knows what it last read, so `read` is what a peer runs with.
     pub is_guessed: bool,
+    /// Nor does a peer run, and its agent is too old to know of edits. So none shows, whatever the base file holds.
+    pub is_blind: bool,
     /// The keys whose value stays on the node, and has changed there.
     changed_secrets: BTreeSet<String>,
     /// A file that a node has served with. Its errors are none that Kafka minds.
@@ -45,7 +47,8 @@ impl Files {
         let by_kafka = node.config.as_ref().map(|config| as_described(&config.file, &by_agent, release));
         let peer = || running_peer(node, observation);
 
-        let is_guessed = node.is_stopped() && !start_seen;
+        let is_old_and_down = agent.files.is_none() && !observation.is_up(node);
+        let is_guessed = (node.is_stopped() && !start_seen) || is_old_and_down;
         let mut read = by_kafka.clone().unwrap_or_else(|| by_agent.clone());
         if start_seen {
             // What only Kafka lists comes from the start command, and will come again.
@@ -54,8 +57,10 @@ impl Files {
             read.extend(next.iter().filter(|(key, _)| is_unchanged(key)).map(|(k, v)| (k.clone(), v.clone())));
         }
         let mut read = resolve(&read);
+        let mut is_blind = is_old_and_down;
         if is_guessed && let Some((peer, file)) = peer().filter(|(peer, _)| peer.broker == node.broker) {
             read = like_peer(read, &resolve(&file), [Some(agent), peer.agent.as_ref()], release);
+            is_blind = false;
         }
 
         let served = if agent.files.is_some() && !is_guessed {
@@ -77,6 +82,7 @@ impl Files {
             written: resolve(&agent.written),
             read,
             is_guessed,
+            is_blind,
             changed_secrets: changed_secrets.map(|(key, _)| key.clone()).collect(),
             served,
         })
@@ -85,6 +91,11 @@ impl Files {
     /// The file that a rollout starts the node from.
     pub fn next(&self) -> Settings {
         merge(&self.base, &self.written)
+    }
+
+    /// The value that the node's next file gives for a key, or else the default.
+    pub fn gives(&self, key: &str) -> Option<String> {
+        self.written.get(key).or(self.base.get(key)).cloned().or_else(|| keys::default(self.release, key))
     }
 
     /// The config file as it is on disk, with the edits that somebody has made in it by hand.
@@ -101,6 +112,15 @@ impl Files {
     pub fn fault(&self, file: &Settings) -> Option<String> {
         let served = self.served.as_ref().filter(|served| *served != file)?;
         start_fault(file, Some(served), Some(self.release))
+    }
+
+    /// What to say of a key that names a class which is not Kafka's own. Only the node can tell whether it is there.
+    pub fn unverified_class(&self, key: &str) -> Option<String> {
+        let line = kafconf_validator::render(&Settings::from([(key.to_owned(), self.gives(key)?)]));
+        let options = Options::shared(Platform::Kafka, self.release.into());
+        let mut findings = kafconf_validator::check(line.as_bytes(), &options).findings.into_iter();
+        let is_of_class = |rule: &str| rule == "unverified-class" || rule == "wrong-class";
+        findings.find(|finding| is_of_class(&finding.rule)).map(|finding| finding.message)
     }
 
     /// Notes that the node has started from its next file.
@@ -152,7 +172,7 @@ impl Files {
         keys::traps(self.release, file, overrides)
     }
 
-    fn reads(&self, key: &str, observation: &Observation) -> bool {
+    pub fn reads(&self, key: &str, observation: &Observation) -> bool {
         catalog::has_effect(self.release, observation.mode, key)
             && (self.broker || catalog::acts_on_controller(key))
             && !ID_KEYS.contains(&key)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use kafconf_planner::{NodeId, RiskCode};
+use kafconf_planner::{NodeId, Phase, Plan, RiskCode};
 
 use crate::invariants::ensure;
 use crate::sim::{BROKEN, Cluster, Service};
@@ -18,20 +18,35 @@ pub struct BaseEdits {
     broken: Vec<NodeId>,
     /// What each broker ran at the last check.
     running: BTreeMap<NodeId, Option<String>>,
+    /// With released agents and no broker up, nothing can tell an edit from what was always there.
+    is_hidden: bool,
 }
 
 impl BaseEdits {
     pub fn new(seed: u64, cluster: &mut Cluster) -> Self {
         let mut rng = Rng::with_seed(!seed);
         cluster.released_agents = rng.u8(..4) == 0;
-        Self { rng, bytes: 1 << 40, broken: Vec::new(), running: BTreeMap::new() }
+        Self { rng, bytes: 1 << 40, broken: Vec::new(), running: BTreeMap::new(), is_hidden: false }
     }
 
     pub fn before_plan(&mut self, service: &mut Service) {
         if self.rng.u8(..6) == 0 {
             self.edit(service, false);
         }
-        self.running = Self::running(&service.cluster);
+        let cluster = &service.cluster;
+        self.running = Self::running(cluster);
+        self.is_hidden =
+            cluster.released_agents && !cluster.nodes.iter().any(|it| it.broker && it.answers(cluster.now));
+    }
+
+    /// A plan that cannot see the edits must say so.
+    pub fn check_plan(&self, plan: &Plan) -> Result<(), String> {
+        let starts_a_broker = plan
+            .steps
+            .iter()
+            .any(|step| step.phase == Phase::Repair && step.nodes.iter().any(|id| self.running.contains_key(id)));
+        let says_so = plan.notes.iter().any(|note| note.contains("would come in unseen"));
+        ensure(!self.is_hidden || !starts_a_broker || says_so, || "the plan does not say that it is blind".into())
     }
 
     /// An agent of the first release can act on leave to restart that was given just before an edit.
@@ -49,7 +64,7 @@ impl BaseEdits {
     /// No broker comes to run an edit that is not among the rollout's changes, or whose risk nobody has accepted.
     pub fn check(&mut self, service: &Service) -> Result<(), String> {
         let (rollout, running) = (service.rollout(), Self::running(&service.cluster));
-        for (id, value) in running.iter().filter(|(id, value)| self.running[*id] != **value) {
+        for (id, value) in running.iter().filter(|(id, value)| self.running[*id] != **value && !self.is_hidden) {
             let is_shown = rollout.changes.iter().any(|it| it.key == KEY && it.to == *value && it.nodes.contains(id));
             ensure(is_shown, || format!("{KEY}={value:?} reached node {id} unseen"))?;
             let is_accepted = rollout.accepted.contains(&RiskCode::RetentionShortened);

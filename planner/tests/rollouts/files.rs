@@ -288,3 +288,61 @@ fn a_key_that_contradicts_one_nodes_base_blocks_the_plan() {
     let blockers = service.plan(&format!("{MIN_LAG}=86400000")).blockers;
     assert_eq!((blockers[0].code, &blockers[0].nodes[..]), (BlockerCode::UnbootableFile, &[3][..]));
 }
+
+#[test]
+fn an_edit_that_only_kafka_knew_of_is_still_asked_about_once_every_node_is_down() {
+    for mut service in with_either_agent() {
+        edit_base(&mut service, &[1, 2, 3], ONE_HOUR);
+        service.start("message.max.bytes=2000000");
+        service.run_until_baking();
+        (1..=3).for_each(|id| service.cluster.kill(id));
+        assert_eq!(service.run(), RolloutState::Paused);
+        assert!(service.rollout().reason.as_ref().unwrap().contains("retention-shortened"));
+        assert_eq!(service.cluster.values("log.retention.ms"), ["604800000"; 3]);
+    }
+}
+
+#[test]
+fn a_key_of_ours_that_the_revision_lacks_is_drift() {
+    let mut service = Service::new(Cluster::of_three());
+    service.apply(&format!("{RESTART}\nlog.retention.ms=999999999"));
+    let report = drift(&service, RESTART);
+    assert_eq!(waiting(&report), [1, 2, 3].map(|node| (node, NextStartKind::OffRevision)));
+    assert!(report.has_drift() && report.apply_repairs());
+}
+
+#[test]
+fn an_edit_that_names_a_class_says_that_only_the_node_can_tell() {
+    let mut service = Service::new(Cluster::of_three());
+    edit_base(&mut service, &[1], "metric.reporters=com.example.Reporter");
+    assert!(drift(&service, "").next_start[0].message.contains("class path"));
+    assert!(service.plan(RESTART).changes[1].notes.iter().any(|note| note.contains("class path")));
+}
+
+#[test]
+fn a_base_edit_that_would_shut_kafconf_out_blocks_the_restart() {
+    let authorizer = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+    for (super_users, expected) in
+        [("User:ann", &[BlockerCode::Lockout][..]), ("User:ANONYMOUS", &[]), ("[hidden]", &[])]
+    {
+        let mut service = Service::new(Cluster::of_three());
+        edit_base(&mut service, &[1, 2, 3], &format!("{authorizer}\nsuper.users={super_users}"));
+        let codes: Vec<_> = service.plan(RESTART).blockers.iter().map(|blocker| blocker.code).collect();
+        assert_eq!(codes, expected, "{super_users}");
+    }
+}
+
+#[test]
+fn a_node_whose_agent_has_yet_to_call_blocks_every_plan_and_is_no_proof_of_no_drift() {
+    let mut service = Service::new(Cluster::of_three());
+    service.apply(RESTART);
+    let mut look = service.cluster.look(Depth::Partitions);
+    (look.nodes[1].agent, look.nodes[1].agent_answers, look.nodes[1].awaits_agent) = (None, false, true);
+
+    let (plan, _) = kafconf_planner::plan(&crate::sim::target(RESTART), &service.ledger, &look, service.options);
+    assert_eq!((plan.blockers[0].code, &plan.blockers[0].nodes[..]), (BlockerCode::NodeUnreachable, &[2][..]));
+    let (report, mut status) =
+        (survey::drift(&settings(RESTART), &look, service.now()), survey::status(&look, service.now()));
+    status.judge_convergence(&service.ledger, &report, true, false);
+    assert_eq!((report.silent_agents, status.converged), (vec![2], false));
+}

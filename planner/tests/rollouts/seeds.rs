@@ -39,10 +39,13 @@ fn a_share_of_the_seeds_keeps_every_invariant() {
     }
 }
 
-/// Rare stories: controllers that started with different thread counts, and one that fetches but answers nobody.
+/// Rare stories: controllers that started with different thread counts, one that fetches but answers nobody, base edits
+/// under released agents while every node is down, and unwell nodes that each wait for the other's restart.
 #[test]
 fn seeds_that_once_failed_keep_every_invariant() {
-    [625, 3011, 3486, 4294, 7981].into_iter().for_each(|seed| sweep(seed..seed + 1));
+    for seed in [625, 766, 2626, 3011, 3486, 3837, 4294, 4571, 6616, 7929, 7981, 9242, 9987] {
+        sweep(seed..seed + 1);
+    }
 }
 
 #[test]
@@ -170,6 +173,7 @@ impl Story {
         self.base_edits.before_plan(&mut self.service);
         let plan = self.service.plan(text);
         ensure(plan.valid && plan.blockers.is_empty(), || format!("{text:?} is blocked: {:?}", plan.blockers))?;
+        self.base_edits.check_plan(&plan)?;
         self.service.start(text);
 
         let deadline = self.service.cluster.now + 4 * 3_600_000;

@@ -8,6 +8,7 @@ use kafconf_planner::{Depth, Gap, Node, Observation};
 use kafconf_registry::ClusterRecord;
 use parking_lot::Mutex;
 
+use crate::targets::kinds;
 use crate::{Engine, Error, Result};
 
 /// A client for each cluster, by its uid.
@@ -60,6 +61,14 @@ impl Engine {
             });
             nodes[index].agent_answers = seen.is_fresh();
             nodes[index].agent = Some(seen.report);
+        }
+        // A backup holds the agents' tokens and not their reports. A node without a report would pass for one without
+        // an agent: drift would miss its files, and a rollout would leave them as they are.
+        if cluster.ledger.restored && kinds::has_agents(cluster) {
+            let with_token = self.registry.read().await?.nodes_with_agent_token(&cluster.info.name).await?;
+            for node in &mut observation.nodes {
+                node.awaits_agent = node.agent.is_none() && with_token.contains(&node.id);
+            }
         }
         Ok(observation)
     }

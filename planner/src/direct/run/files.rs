@@ -14,7 +14,9 @@ impl Direct<'_> {
         let steps: Vec<&Step> =
             nodes.iter().filter_map(|id| rollout.steps.iter().find(|step| is_restart_of(step, *id))).collect();
         let wanted = self.progress.wanted(rollout);
-        let mut incoming = incoming::of_steps(&steps, &rollout.steps, &wanted, self.model(), self.observation);
+        let remembered = &self.progress.waiting_edits;
+        let mut incoming =
+            incoming::of_steps(&steps, &rollout.steps, remembered, &wanted, self.model(), self.observation);
         // To put back what this rollout has changed is what a revert is for.
         incoming.changes.retain(|change| !(rollout.reverting && self.progress.edited.contains(&change.key)));
 

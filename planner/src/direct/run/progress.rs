@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rollout::{Cause, DriverState, Failure, Lifecycle, WayBack};
 use crate::settings::{Model, Wanted, WantedByKey, wanted};
-use crate::{Directive, Ledger, NodeId, Observation, PartitionId, Placement, Rollout, RolloutState, StepState};
+use crate::{Change, Directive, Ledger, NodeId, Observation, PartitionId, Placement, Rollout, RolloutState, StepState};
 
 /// The private state of a rollout on a cluster that the admin protocol reaches.
 ///
@@ -24,6 +24,8 @@ pub struct Progress {
     pub(crate) idle: Settings,
     /// The changes that the plan or the rollout has shown, as `key=value`. Any other in a node's file is news.
     pub(crate) foreseen: BTreeSet<String>,
+    /// The edits that waited in base files at the plan, where nothing would show them once the nodes are down.
+    pub(crate) waiting_edits: Vec<Change>,
     /// Where each key of the goal was before.
     pub(super) before: BTreeMap<String, Placement>,
     /// The keys that a started step edits.

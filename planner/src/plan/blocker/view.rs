@@ -1,6 +1,6 @@
 //! What keeps a cluster from being seen whole.
 
-use crate::{Blocker, BlockerCode, Observation, words};
+use crate::{Blocker, BlockerCode, NodeId, Observation, words};
 
 /// What keeps the cluster from being seen whole. While nodes are `repairing`, calls are expected to fail.
 pub fn of_view(observation: &Observation, repairing: bool) -> Vec<Blocker> {
@@ -12,6 +12,16 @@ pub fn of_view(observation: &Observation, repairing: bool) -> Vec<Blocker> {
             node.id
         );
         blockers.push(Blocker { nodes: vec![node.id], ..Blocker::new(BlockerCode::NodeUnreachable, message) });
+    }
+    let unheard = observation.nodes.iter().filter(|node| node.awaits_agent && observation.is_up(node));
+    let nodes: Vec<NodeId> = unheard.map(|node| node.id).collect();
+    if !nodes.is_empty() {
+        let message = format!(
+            "no agent has called from {} since the restore, so the files there are unknown. Wait ten seconds, or point \
+             the agents at this service; if one is gone for good, revoke its token",
+            words::nodes(&nodes)
+        );
+        blockers.push(Blocker { nodes, ..Blocker::new(BlockerCode::NodeUnreachable, message) });
     }
     for gap in observation.gaps.iter().filter(|gap| gap.denied || !repairing) {
         blockers.push(Blocker::new(BlockerCode::CannotObserve, gap.message.clone()));

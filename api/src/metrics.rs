@@ -50,6 +50,8 @@ impl Metrics {
         let next_start = gauge("next_start", "What waits for the next start of a node, by kind");
         let nodes = gauge("node_ready", "Whether a node serves and is in sync");
         let partitions = gauge("partitions", "Partitions in an unhealthy condition");
+        let cordoned = gauge("node_cordoned", "Whether kafconf leaves a node alone");
+        let expiry = gauge("certificate_expiry_timestamp_seconds", "When the certificate of a TLS listener expires");
         let checked = gauge("cluster_checked_timestamp_seconds", "When this replica last looked at a cluster");
 
         for cluster in clusters {
@@ -72,6 +74,14 @@ impl Metrics {
             set(&checked, None, status.checked_at.unwrap_or_default().as_second());
             for node in &status.nodes {
                 set(&nodes, Some(("node", node.id.to_string())), node.ready.into());
+                set(&cordoned, Some(("node", node.id.to_string())), node.cordoned.into());
+                for certificate in &node.certificates {
+                    // A listener's name is the broker's to choose, and the encoder escapes nothing.
+                    let listener = certificate.listener.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+                    let labels =
+                        vec![("cluster", cluster.name.clone()), ("node", node.id.to_string()), ("listener", listener)];
+                    expiry.get_or_create(&labels).set(certificate.expires_at.as_second());
+                }
             }
             let Some(seen) = &status.partitions else { continue };
             for (condition, affected) in [

@@ -68,6 +68,7 @@ pub(crate) fn problem(error: Error) -> Problem {
         Error::UnknownRevision { .. } => new(404, "unknown-revision"),
         Error::UnknownCluster(_) => new(404, "unknown-cluster"),
         Error::UnknownRollout(_) => new(404, "unknown-rollout"),
+        Error::UnknownNode { .. } => new(404, "unknown-node"),
         Error::UnknownMonitor { .. } => new(404, "unknown-monitor"),
         Error::UnknownToken(_) => new(404, "unknown-token"),
         Error::StaleRevision { latest, .. } => Problem { latest_revision: Some(latest), ..new(409, "stale-revision") },

@@ -1,8 +1,10 @@
 //! `kafconf agent`: runs beside one Kafka node, on that node's host.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use kafconf_fleet::{Agent, AgentError, Commands, Control, NodeFiles};
+use kafconf_openapi::limits;
 use tokio_util::sync::CancellationToken;
 
 use crate::failure::{Exit, Failure, Outcome};
@@ -35,6 +37,9 @@ pub struct Args {
     /// Kafka's server.log, whose last errors are reported when it exits
     #[arg(long, value_name = "FILE")]
     log_file: Option<PathBuf>,
+    /// A command that `kafconf restart --hook NAME` runs between stop and start, such as an OS patch; repeat it for more
+    #[arg(long = "hook", value_name = "NAME=COMMAND", value_parser = hook)]
+    hooks: Vec<(String, String)>,
     /// Accept an http:// KAFCONF_URL on another machine
     #[arg(long)]
     allow_plain_http: bool,
@@ -51,6 +56,14 @@ pub async fn run(args: Args) -> Outcome {
         return Err(Failure::usage("KAFCONF_URL is plain HTTP, so anybody on the way could reconfigure this node")
             .help("use https://, or --allow-plain-http on a network that you trust"));
     }
+    let mut hooks = BTreeMap::new();
+    for (name, command) in args.hooks {
+        if hooks.insert(name.clone(), command).is_some() {
+            return Err(
+                Failure::usage(format!("there are two hooks called `{name}`")).help("give each a name of its own")
+            );
+        }
+    }
     let _log = Log::start(Some(log::Format::Text), tracing::Level::INFO);
 
     let files = NodeFiles { base: args.base_file, config: args.config_file };
@@ -60,7 +73,7 @@ pub async fn run(args: Args) -> Outcome {
         status: args.status_command,
         log: args.log_file,
     };
-    let agent = Agent::open(args.node, files, Control::Commands(commands)).await?;
+    let agent = Agent::open(args.node, files, Control::Commands(commands)).await?.with_hooks(hooks);
     let stop = CancellationToken::new();
     // The first signal lets a restart finish; after a second, the next agent finishes it.
     let signals = async {
@@ -85,6 +98,18 @@ fn is_exposed(url: &str) -> bool {
 
 fn not_blank(command: &str) -> Result<String, &'static str> {
     if command.trim().is_empty() { Err("the command is empty") } else { Ok(command.to_owned()) }
+}
+
+fn hook(text: &str) -> Result<(String, String), &'static str> {
+    let is_name = |name: &str| {
+        name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && name.len() <= limits::NAME_CHARS
+            && name.chars().all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
+    };
+    match text.split_once('=') {
+        Some((name, command)) if is_name(name) => Ok((name.to_owned(), not_blank(command)?)),
+        _ => Err("write NAME=COMMAND, with a name of letters, digits and `-_.`"),
+    }
 }
 
 impl From<AgentError> for Failure {

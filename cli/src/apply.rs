@@ -40,25 +40,25 @@ pub struct RollbackArgs {
 
 // On what terms a rollout starts.
 #[derive(Debug, clap::Args)]
-struct Terms {
+pub struct Terms {
     /// Do not ask; this accepts no risk
     #[arg(long, short = 'y')]
     yes: bool,
     /// Accept a risk that the plan names; repeat it, or separate several with commas
     #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk_names::parse)]
-    accept: Vec<RiskCode>,
+    pub accept: Vec<RiskCode>,
     /// How long the first node must stay healthy before the others follow [default: the cluster's own, or 10s]
     #[arg(long, value_name = "TIME", value_parser = seconds)]
-    bake: Option<u32>,
+    pub bake: Option<u32>,
     /// What to do when a node fails [default: rollback]
     #[arg(long, value_name = "ACTION", value_parser = on_failure())]
-    on_failure: Option<OnFailure>,
+    pub on_failure: Option<OnFailure>,
     /// Start the rollout and return at once
     #[arg(long)]
     no_wait: bool,
     /// List every step of the plan, and the way out of each finding
     #[arg(long, short = 'v')]
-    verbose: bool,
+    pub verbose: bool,
     #[command(flatten)]
     format: FormatArg,
 }
@@ -109,7 +109,7 @@ pub async fn rollback(RollbackArgs { cluster, to, pace, terms }: RollbackArgs) -
 
 impl Terms {
     /// Shows the plan and gets the user's consent. Gives the risks that are accepted.
-    fn agree(&self, cluster: &str, plan: &Plan, text: &str) -> Result<Vec<RiskCode>, Failure> {
+    pub fn agree(&self, cluster: &str, plan: &Plan, text: &str) -> Result<Vec<RiskCode>, Failure> {
         risk_names::check_against(plan, &self.accept)?;
         match (self.format.is_json(), self.yes) {
             (false, _) => output::line(text.trim_end()),
@@ -121,17 +121,25 @@ impl Terms {
             return Err(self.refuse(plan, Failure::refused("nothing was stored or changed")));
         }
         if !plan.blockers.is_empty() {
-            let codes: Vec<_> = plan.blockers.iter().map(|blocker| blocker.code.to_string()).collect();
+            let mut codes: Vec<_> = plan.blockers.iter().map(|blocker| blocker.code.to_string()).collect();
+            codes.dedup();
             let blocked =
                 Failure::refused(format!("the plan is blocked ({}), so nothing was changed", codes.join(", ")));
             return Err(self.refuse(plan, blocked.help("a blocker cannot be accepted; the plan gives its way out")));
         }
         // A slip in the name may change no value, and is asked about all the same. A script that pipes its one answer
         // in is only told.
-        let rebinds = plan.warnings.iter().any(|warning| warning.code == WarningCode::OtherConfiguration);
-        if rebinds && !self.yes && io::stdin().is_terminal() {
+        for warning in plan.warnings.iter().filter(|_| !self.yes && io::stdin().is_terminal()) {
+            let question = match warning.code {
+                WarningCode::OtherConfiguration => {
+                    format!("Bind {} to another configuration?", Tone::Strong.paint(cluster))
+                }
+                WarningCode::EmptyRevision => {
+                    format!("Take back all that kafconf has set on {}?", Tone::Strong.paint(cluster))
+                }
+                _ => continue,
+            };
             output::note("");
-            let question = format!("Bind {} to another configuration?", Tone::Strong.paint(cluster));
             ask(&question).map_err(|declined| self.refuse(plan, declined))?;
         }
         let mut accepted = self.accept.clone();
@@ -153,7 +161,7 @@ impl Terms {
         Ok(accepted)
     }
 
-    async fn follow(&self, client: &Client, plan: &Plan, started: Result<Rollout, ClientError>) -> Outcome {
+    pub async fn follow(&self, client: &Client, plan: &Plan, started: Result<Rollout, ClientError>) -> Outcome {
         let rollout = started.map_err(|error| self.refuse(plan, not_started(error)))?;
         if !self.format.is_json() {
             output::line("");
@@ -170,6 +178,12 @@ impl Terms {
             return Ok(Exit::Fine);
         }
         Ok(exit)
+    }
+
+    /// Prints the plan as `kafconf plan` does, and gives that command's exit status.
+    pub fn only_show(&self, plan: &Plan, text: String) -> Exit {
+        self.format.print(plan, |_| text);
+        if plan.blockers.is_empty() { Exit::Fine } else { Exit::Refused }
     }
 
     /// A script that gets no rollout gets the plan instead, to see why.

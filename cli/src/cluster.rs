@@ -122,7 +122,9 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
                 bake_seconds: bake,
             };
             let cluster = service::connect()?.update_cluster(&name, &update).await;
-            format.print(&cluster.map_err(|error| risk_names::suspect(error.into(), &accept))?, updated);
+            format.print(&cluster.map_err(|error| risk_names::suspect(error.into(), &accept))?, |cluster| {
+                updated(cluster, &update)
+            });
         }
         Command::Import { name, config } => {
             let request = ImportRequest { configuration: config };
@@ -160,12 +162,28 @@ fn added(cluster: &Cluster) -> String {
     format!("{headline}\n  {purpose}: {}\n{}", Tone::Accent.paint(command), problems(cluster))
 }
 
-fn updated(cluster: &Cluster) -> String {
-    let risks: Vec<_> = cluster.info.accepted_risks.iter().map(ToString::to_string).collect();
+/// Says what was asked for, as it now stands.
+fn updated(cluster: &Cluster, update: &ClusterUpdate) -> String {
+    let info = &cluster.info;
+    let risks: Vec<_> = info.accepted_risks.iter().map(ToString::to_string).collect();
     let risks = if risks.is_empty() { "no risk".to_owned() } else { risks.join(", ") };
-    let judging = phrases::judging(&cluster.info).map(|judging| format!(" Rollouts: {judging}.")).unwrap_or_default();
-    Tone::Plain.paragraph(&format!("Updated {}. Callers of /msk accept {risks}.{judging}", cluster.info.name), 0)
-        + &problems(cluster)
+    let is_judged_anew = update.probe.is_some() || update.bake_seconds.is_some();
+    let sentences = [
+        Some(format!("Updated {}.", info.name)),
+        update.fleet.then(|| {
+            "It is a fleet: nodes that run an agent can have their file written, and be restarted.".to_owned()
+        }),
+        update.bootstrap.as_ref().map(|_| format!("It is reached at {}.", info.bootstrap.join(", "))),
+        update.credentials.as_ref().map(|_| "Its credentials are replaced.".to_owned()),
+        update.accept.as_ref().map(|_| format!("Callers of /msk accept {risks}.")),
+        phrases::judging(info).filter(|_| is_judged_anew).map(|judging| format!("Rollouts: {judging}.")),
+    ];
+    let mut text = Tone::Plain.paragraph(&sentences.into_iter().flatten().collect::<Vec<_>>().join(" "), 0);
+    if update.fleet && cluster.status.nodes.iter().all(|node| node.process.is_none()) {
+        let command = format!("kafconf token create {0}-1 --agent {0}/1", info.name);
+        text += &format!("  Make a token for each agent: {}\n", Tone::Accent.paint(command));
+    }
+    text + &problems(cluster)
 }
 
 /// A cluster may be registered while it is down, but a mistyped address must not go unnoticed.

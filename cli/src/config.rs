@@ -11,7 +11,7 @@ use crate::ask::ask;
 use crate::document::{Files, RevisionName, Rules};
 use crate::failure::{Exit, Outcome};
 use crate::output::{self, FormatArg, Table, Tone};
-use crate::{service, view};
+use crate::{key_history, service, view};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -54,7 +54,10 @@ enum Command {
     History {
         /// The configuration
         name: String,
-        /// List only this many
+        /// Only those that changed this key, under any of its names, with the old and the new value
+        #[arg(long, value_name = "KEY")]
+        key: Option<String>,
+        /// List only this many [default: all, or with --key, 100]
         #[arg(long, short = 'n', value_name = "N")]
         limit: Option<usize>,
     },
@@ -101,7 +104,10 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
                 output::bytes(&body.bytes());
             }
         }
-        Command::History { name, limit } => {
+        Command::History { name, key: Some(key), limit } => {
+            key_history::of_configuration(&name, &key, limit, format).await?
+        }
+        Command::History { name, key: None, limit } => {
             let client = service::connect()?;
             let (configuration, revisions) =
                 tokio::try_join!(client.configuration(&name), client.revisions(&name, limit))?;
@@ -199,7 +205,7 @@ fn diff(diff: &RevisionDiff) -> String {
         key: &difference.key,
         from: difference.from.as_deref(),
         to: difference.to.as_deref(),
-        method: phrases::method_of(difference.method),
+        method: view::change::method(phrases::method_of(difference.method)),
         aside: String::new(),
         notes: Vec::new(),
     });

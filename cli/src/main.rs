@@ -16,8 +16,11 @@ mod document;
 mod drift;
 mod explain;
 mod failure;
+mod key_history;
 mod log;
+mod maintain;
 mod monitor;
+mod node;
 mod output;
 mod plan;
 mod risk_names;
@@ -99,6 +102,20 @@ enum Command {
     /// After a rollout that did not finish, it goes back to the applied revision. After the first success, it restores
     /// the state from before kafconf. It shows the plan and asks, as `apply` does.
     Rollback(apply::RollbackArgs),
+    /// Restart nodes one after another, through the same gates as a change
+    ///
+    /// It shows the plan and asks, as `apply` does. The plan has whatever waits in the nodes' files. The applied revision
+    /// and the target of `rollback` stay as they are.
+    Restart(maintain::RestartArgs),
+    /// Have each broker read its key and trust stores again, with no restart
+    ///
+    /// Replace the files first, and keep the old ones until this has succeeded. One broker goes first, and each must show
+    /// a new certificate in a fresh handshake.
+    ReloadCerts(maintain::ReloadArgs),
+    /// Cordon, uncordon or retire a node, or ask whether it may stop
+    Node(node::Args),
+    /// List the values that a cluster has run: when, by whom and why
+    Log(key_history::Args),
     /// Compare what every node runs with the applied revision
     ///
     /// Exits 1 if a value has drifted, or if a node's next restart would do harm. Nothing is repaired: applying the
@@ -144,6 +161,10 @@ fn run(command: Command) -> Outcome {
         Command::Plan(args) => block_on(|| plan::run(args)),
         Command::Apply(args) => block_on(|| apply::run(args)),
         Command::Rollback(args) => block_on(|| apply::rollback(args)),
+        Command::Restart(args) => block_on(|| maintain::restart(args)),
+        Command::ReloadCerts(args) => block_on(|| maintain::reload(args)),
+        Command::Node(args) => block_on(|| node::run(args)),
+        Command::Log(args) => block_on(|| key_history::run(args)),
         Command::Drift(args) => block_on(|| drift::run(args)),
         Command::Rollout(args) => block_on(|| rollout::run(args)),
         Command::Audit(args) => block_on(|| audit::run(args)),

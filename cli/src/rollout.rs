@@ -1,10 +1,10 @@
 //! `kafconf rollout`: see and steer rollouts.
 
 use jiff::Timestamp;
-use kafconf_openapi::{RolloutFilter, phrases};
+use kafconf_openapi::{Client, RolloutFilter, phrases};
 use kafconf_planner::{RiskCode, Rollout};
 
-use crate::failure::{Exit, Outcome};
+use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Table, Tone};
 use crate::{risk_names, service, view, watch};
 
@@ -47,8 +47,28 @@ enum Command {
 
 #[derive(Debug, clap::Args)]
 struct Id {
-    /// The rollout, as `kafconf rollout list` shows it
+    /// The rollout, as `kafconf rollout list` shows it; or a cluster, for its latest
+    #[arg(value_name = "ID|CLUSTER")]
     id: String,
+}
+
+impl Id {
+    /// A name that is no cluster's passes as an id, so that the service refuses and audits it as one.
+    async fn resolve(self, client: &Client) -> Result<String, Failure> {
+        let is_id = |name: &str| {
+            name.strip_prefix("r-").is_some_and(|hex| hex.len() == 12 && u64::from_str_radix(hex, 16).is_ok())
+        };
+        if is_id(&self.id) {
+            return Ok(self.id);
+        }
+        let filter = RolloutFilter { cluster: Some(self.id.clone()), configuration: None };
+        match client.rollouts(&filter, Some(1)).await.map(|mut latest| latest.pop()) {
+            Ok(Some(rollout)) => Ok(rollout.id),
+            Ok(None) => Err(Failure::refused(format!("`{}` has had no rollout", self.id))),
+            Err(error) if error.problem().is_some() => Ok(self.id),
+            Err(error) => Err(error.into()),
+        }
+    }
 }
 
 pub async fn run(Args { command, format }: Args) -> Outcome {
@@ -58,16 +78,20 @@ pub async fn run(Args { command, format }: Args) -> Outcome {
             let rollouts = client.rollouts(&RolloutFilter { cluster, configuration: None }, Some(limit)).await?;
             format.print_list(&rollouts, "No rollouts yet. Start one: kafconf apply CLUSTER NAME", list);
         }
-        Command::Show(Id { id }) => {
-            format.print(&client.rollout(&id).await?, |rollout| view::rollout::record(rollout, Timestamp::now()));
+        Command::Show(id) => {
+            let rollout = client.rollout(&id.resolve(&client).await?).await?;
+            format.print(&rollout, |rollout| view::rollout::record(rollout, Timestamp::now()));
         }
-        Command::Watch(Id { id }) => return watch::until_settled(&client, client.rollout(&id).await?, format).await,
-        Command::Pause(Id { id }) => format.print(&client.pause_rollout(&id).await?, steered),
-        Command::Resume { id: Id { id }, accept } => {
-            let resumed = client.resume_rollout(&id, accept.clone()).await;
+        Command::Watch(id) => {
+            let rollout = client.rollout(&id.resolve(&client).await?).await?;
+            return watch::until_settled(&client, rollout, format).await;
+        }
+        Command::Pause(id) => format.print(&client.pause_rollout(&id.resolve(&client).await?).await?, steered),
+        Command::Resume { id, accept } => {
+            let resumed = client.resume_rollout(&id.resolve(&client).await?, accept.clone()).await;
             format.print(&resumed.map_err(|error| risk_names::suspect(error.into(), &accept))?, steered);
         }
-        Command::Abort(Id { id }) => format.print(&client.abort_rollout(&id).await?, steered),
+        Command::Abort(id) => format.print(&client.abort_rollout(&id.resolve(&client).await?).await?, steered),
     }
     Ok(Exit::Fine)
 }
@@ -76,11 +100,10 @@ fn list(rollouts: &[Rollout]) -> String {
     let mut table = Table::new(&["id", "cluster", "target", "state", "started", "took", "by"]);
     for rollout in rollouts {
         let (mood, state) = phrases::rollout_state(rollout);
-        let back = if rollout.rollback { "back to " } else { "" };
         table.row([
             (Tone::Strong, rollout.id.clone()),
             (Tone::Plain, rollout.cluster.clone()),
-            (Tone::Plain, format!("{back}{}", phrases::target(rollout.target.as_ref()))),
+            (Tone::Plain, phrases::rollout_aim(rollout)),
             (mood.into(), state.to_owned()),
             (Tone::Faint, phrases::time(rollout.created_at)),
             (Tone::Plain, phrases::rollout_duration(rollout, Timestamp::now())),
@@ -94,6 +117,6 @@ fn steered(rollout: &Rollout) -> String {
     if !rollout.state.is_under_way() {
         return view::rollout::verdict(rollout, Timestamp::now());
     }
-    let course = if rollout.aborting { "It ends once its current node is finished." } else { "It is going on." };
+    let course = if rollout.aborting { "It ends once its current node is finished." } else { "It is resumed." };
     format!("{course}\n  Follow it: {}", Tone::Accent.paint(format_args!("kafconf rollout watch {}", rollout.id)))
 }

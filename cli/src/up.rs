@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kafconf_engine::LocalFleet;
-use kafconf_fleet::{AgentError, Fleet, LaunchError, LaunchEvent, LaunchOptions, Shape};
+use kafconf_fleet::{AgentError, Fleet, LaunchError, LaunchEvent, LaunchOptions, QuorumKind, Shape};
 use kafconf_openapi::{Client, LOCAL_CLUSTER, phrases};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -21,6 +21,9 @@ pub struct Args {
     /// combined: each broker is a controller too; separate: controllers of their own; zookeeper [default: combined]
     #[arg(long, help_heading = "Fleet")]
     shape: Option<Shape>,
+    /// static: KRaft's voters are named in each file; dynamic: they can come and go, from Kafka 3.9 on [default: static]
+    #[arg(long, help_heading = "Fleet")]
+    quorum: Option<QuorumKind>,
     /// The Kafka release, which Maven fetches once [default: 4.2.2, or 3.9.2 with ZooKeeper]
     #[arg(long, value_name = "VERSION", help_heading = "Fleet")]
     kafka_version: Option<String>,
@@ -44,8 +47,8 @@ pub struct DownArgs {
 }
 
 pub async fn run(args: Args) -> Outcome {
-    let Args { nodes, shape, kafka_version, kafka_home, kafka_port, service } = args;
-    let options = LaunchOptions { nodes, shape, kafka_version, kafka_home, kafka_port };
+    let Args { nodes, shape, quorum, kafka_version, kafka_home, kafka_port, service } = args;
+    let options = LaunchOptions { nodes, shape, quorum, kafka_version, kafka_home, kafka_port };
     let data_dir = service.data_dir();
     let mut stop = std::pin::pin!(stop_signal()?);
     // Ctrl-C also ends Maven or a format that is under way, which must not be taken for a failure.

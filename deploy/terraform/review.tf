@@ -3,8 +3,11 @@
 locals {
   review = try(concat(
     [
-      for change in local.plan.changes :
-      "  ${change.key}: ${try("${change.from} ", "(unset) ")}-> ${try("${change.to} ", "(unset) ")}(${change.method})"
+      for change in local.plan.changes : join("\n", [
+        # Where nodes go from or to different values, each pair has a line.
+        for variant in try(change.variants, [change]) :
+        "  ${change.key}${can(change.variants) ? " on node ${join(", ", variant.nodes)}" : ""}: ${try("${variant.from} ", "(unset) ")}-> ${try("${variant.to} ", "(unset) ")}(${change.method})"
+      ])
     ],
     length(local.plan.changes) == 0 ? ["  No setting changes."] : [],
     [for warning in try(local.plan.warnings, []) : "  warning [${warning.code}]: ${warning.message}"],

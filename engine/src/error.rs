@@ -1,6 +1,6 @@
 //! Why a use case did not happen. Each message names the cause and the way out.
 
-use kafconf_planner::{Blocker, Risk};
+use kafconf_planner::{Blocker, NodeId, Risk};
 use kafconf_validator::{Finding, Severity};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -27,6 +27,8 @@ pub enum Error {
     UnknownRollout(String),
     #[error("there is no token {}; `kafconf token list` shows them", quote(.0))]
     UnknownToken(String),
+    #[error("`{cluster}` has no node {node}; it has {known}")]
+    UnknownNode { cluster: String, node: NodeId, known: String },
     #[error("`{cluster}` has no monitor {}; `kafconf monitor list {cluster}` shows them", quote(name))]
     UnknownMonitor { cluster: String, name: String },
 

@@ -36,6 +36,15 @@ pub(crate) fn check_bake(seconds: Option<u32>) -> Result<()> {
     }
 }
 
+/// A broker key whose history is asked for.
+pub(crate) fn check_key(key: &str) -> Result<()> {
+    const KEY_CHARS: usize = 1024;
+    if key.is_empty() || key.contains(|character: char| character.is_whitespace() || character == '=') {
+        return Err(Error::BadRequest(format!("{} is no key; give one such as log.retention.ms", quote(key))));
+    }
+    check_text("key", Some(key), KEY_CHARS)
+}
+
 /// Free text that is stored, such as a description.
 pub(crate) fn check_text(field: &str, text: Option<&str>, most_chars: usize) -> Result<()> {
     match text {

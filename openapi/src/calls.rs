@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use kafconf_planner::{DriftReport, NodeId, Plan, RiskCode, Rollout, ValueGrid};
+use kafconf_planner::{DriftReport, KeyChange, NodeId, Plan, RiskCode, Rollout, StopVerdict, ValueGrid};
 use reqwest::{Method, Response};
 
 use crate::agent::{AgentReply, AgentSync, HOLD};
 use crate::client::Result;
 use crate::{
-    AuditEntry, AuditFilter, Client, Cluster, ClusterUpdate, Configuration, CreatedToken, DiffQuery, ImportRequest,
-    Imported, Monitor, MonitorTest, NewCluster, NewMonitor, NewRevision, NewToken, PlanRequest, RestoreQuery, Restored,
+    AuditEntry, AuditFilter, CanStopRequest, Client, Cluster, ClusterUpdate, Configuration, CreatedToken, DiffQuery,
+    ImportRequest, Imported, KeyFilter, KeyQuery, KeyRevision, Monitor, MonitorTest, NewCluster, NewMonitor,
+    NewRevision, NewToken, NodeStanding, PlanRequest, ReloadRequest, RestartRequest, RestoreQuery, Restored,
     ResumeRequest, Retention, RevisionBody, RevisionDiff, RevisionInfo, RollbackPlanRequest, RollbackRequest,
     RolloutFilter, RolloutRequest, SchemaQuery, StoredRevision, Token, ValidateRequest, Validation, WatchQuery,
 };
@@ -52,6 +53,11 @@ impl Client {
     pub async fn revision(&self, name: &str, number: Option<u64>) -> Result<RevisionBody> {
         let number = number.map_or_else(|| "latest".to_owned(), |number| number.to_string());
         self.get(&["configurations", name, "revisions", &number], NO_QUERY).await
+    }
+
+    /// The revisions that have changed `key`, newest first.
+    pub async fn key_history(&self, name: &str, key: &str, most: Option<usize>) -> Result<Vec<KeyRevision>> {
+        self.list(&["configurations", name, "history"], &KeyQuery { key: key.to_owned() }, most).await
     }
 
     pub async fn diff(&self, name: &str, query: &DiffQuery) -> Result<RevisionDiff> {
@@ -96,6 +102,11 @@ impl Client {
 
     pub async fn retention(&self, cluster: &str) -> Result<Retention> {
         self.get(&["clusters", cluster, "retention"], NO_QUERY).await
+    }
+
+    /// The values that the cluster has run, newest first.
+    pub async fn key_log(&self, cluster: &str, filter: &KeyFilter, most: Option<usize>) -> Result<Vec<KeyChange>> {
+        self.list(&["clusters", cluster, "log"], filter, most).await
     }
 
     pub async fn sync_agent(&self, cluster: &str, node: NodeId, sync: &AgentSync) -> Result<AgentReply> {
@@ -175,6 +186,45 @@ impl Client {
 
     pub async fn abort_rollout(&self, id: &str) -> Result<Rollout> {
         self.json(self.request(Method::POST, &["rollouts", id, "abort"])).await
+    }
+}
+
+/// Maintenance.
+impl Client {
+    pub async fn plan_restart(&self, cluster: &str, request: &RestartRequest) -> Result<Plan> {
+        self.post(&["clusters", cluster, "restart", "plan"], request).await
+    }
+
+    pub async fn restart(&self, cluster: &str, request: &RestartRequest) -> Result<Rollout> {
+        self.post(&["clusters", cluster, "restart"], request).await
+    }
+
+    pub async fn plan_reload(&self, cluster: &str, request: &ReloadRequest) -> Result<Plan> {
+        self.post(&["clusters", cluster, "reload-certs", "plan"], request).await
+    }
+
+    pub async fn reload_certs(&self, cluster: &str, request: &ReloadRequest) -> Result<Rollout> {
+        self.post(&["clusters", cluster, "reload-certs"], request).await
+    }
+
+    pub async fn cordon_node(&self, cluster: &str, node: NodeId) -> Result<NodeStanding> {
+        self.on_node(cluster, node, "cordon").await
+    }
+
+    pub async fn uncordon_node(&self, cluster: &str, node: NodeId) -> Result<NodeStanding> {
+        self.on_node(cluster, node, "uncordon").await
+    }
+
+    pub async fn retire_node(&self, cluster: &str, node: NodeId) -> Result<NodeStanding> {
+        self.on_node(cluster, node, "retire").await
+    }
+
+    pub async fn can_stop(&self, cluster: &str, node: NodeId, request: &CanStopRequest) -> Result<StopVerdict> {
+        self.post(&["clusters", cluster, "nodes", &node.to_string(), "can-stop"], request).await
+    }
+
+    async fn on_node(&self, cluster: &str, node: NodeId, action: &str) -> Result<NodeStanding> {
+        self.json(self.request(Method::POST, &["clusters", cluster, "nodes", &node.to_string(), action])).await
     }
 }
 

@@ -1,7 +1,7 @@
 //! Clusters: the targets of rollouts.
 
 use jiff::Timestamp;
-use kafconf_planner::{ClusterStatus, Import, RecordLife, RevisionRef, RiskCode};
+use kafconf_planner::{ClusterStatus, Import, NodeId, RecordLife, RevisionRef, RiskCode};
 use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -98,6 +98,9 @@ pub struct ClusterInfo {
     /// The bake of a rollout whose request names none. Null is the usual 10 seconds.
     #[serde(default)]
     pub bake_seconds: Option<u32>,
+    /// The nodes that kafconf leaves alone and counts as away.
+    #[serde(default)]
+    pub cordoned: Vec<NodeId>,
     pub created_at: Timestamp,
 }
 

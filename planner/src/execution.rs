@@ -19,6 +19,7 @@ pub struct Execution {
 pub enum Work {
     Kafka(Box<direct::Progress>),
     Msk(Box<managed::Progress>),
+    MskRestart(Box<managed::Reboots>),
 }
 
 impl Execution {
@@ -35,6 +36,9 @@ impl Execution {
             Work::Msk(progress) => {
                 progress.push.with_lifecycle(|lifecycle, driver| lifecycle.command(driver, rollout, command, who, now));
             }
+            Work::MskRestart(reboots) => {
+                reboots.with_lifecycle(|lifecycle, driver| lifecycle.command(driver, rollout, command, who, now));
+            }
         }
         true
     }
@@ -44,6 +48,7 @@ impl Execution {
         match &mut self.work {
             Work::Kafka(progress) => progress.with_lifecycle(|lifecycle, driver| lifecycle.restart_clocks(driver)),
             Work::Msk(progress) => progress.push.restart_clock(),
+            Work::MskRestart(reboots) => reboots.with_lifecycle(|lifecycle, driver| lifecycle.restart_clocks(driver)),
         }
     }
 
@@ -59,6 +64,9 @@ impl Execution {
             }
             Work::Msk(progress) => {
                 progress.push.with_lifecycle(|lifecycle, driver| lifecycle.miss_look(driver, turn, reason));
+            }
+            Work::MskRestart(reboots) => {
+                reboots.with_lifecycle(|lifecycle, driver| lifecycle.miss_look(driver, turn, reason));
             }
         }
     }
@@ -77,8 +85,10 @@ impl Execution {
         self.rollout.state = RolloutState::Running;
         self.rollout.aborting = true;
         self.rollout.reason = Some("it was under way when the backup was taken".to_owned());
-        if let Work::Kafka(progress) = &mut self.work {
-            progress.abandon();
+        match &mut self.work {
+            Work::Kafka(progress) => progress.abandon(),
+            Work::MskRestart(reboots) => reboots.abandon(),
+            Work::Msk(_) => {}
         }
     }
 
@@ -87,6 +97,7 @@ impl Execution {
         match &self.work {
             Work::Kafka(progress) => progress.settle(&self.rollout, ledger),
             Work::Msk(progress) => progress.settle(&self.rollout, ledger),
+            Work::MskRestart(_) => {}
         }
     }
 }

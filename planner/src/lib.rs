@@ -13,7 +13,7 @@ mod settings;
 pub mod words;
 
 pub use cluster::*;
-pub use direct::{Action, Next, Progress, Reply, plan, topic_keys};
+pub use direct::{Action, Next, Progress, Reply, StopVerdict, can_stop, plan, plan_reload, plan_restart, topic_keys};
 pub use execution::{Execution, Work};
 pub use plan::*;
 pub use rollout::*;
@@ -31,5 +31,5 @@ pub mod msk {
 
 /// Reads an observation for people: status, drift, the grid of values, and a first revision.
 pub mod survey {
-    pub use crate::cluster::{drift, import, status, values};
+    pub use crate::cluster::{drift, import, missed, status, values};
 }

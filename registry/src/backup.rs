@@ -49,7 +49,7 @@ struct Table {
 
 /// Each after those that it refers to.
 #[rustfmt::skip]
-const TABLES: [Table; 8] = [
+const TABLES: [Table; 10] = [
     Table { name: "configurations", key: &[("name", Text)], columns: &[
         ("name", Text), ("uid", Text), ("created_at", Integer), ("description", Text), ("msk_kafka_versions", Text),
         ("latest", Integer),
@@ -67,8 +67,12 @@ const TABLES: [Table; 8] = [
     ] },
     Table { name: "rollouts", key: &[("position", Integer)], columns: &[
         ("id", Text), ("cluster", Text), ("configuration", Text), ("revision", Integer), ("unfinished", Integer),
-        ("version", Integer), ("rollout", Text), ("work", Text),
+        ("version", Integer), ("rollout", Text), ("work", Text), ("logged", Integer),
     ] },
+    Table { name: "key_log", key: &[("position", Integer)], columns: &[
+        ("cluster", Text), ("key", Text), ("entry", Text),
+    ] },
+    Table { name: "known_drift", key: &[("cluster", Text)], columns: &[("cluster", Text), ("drift", Text)] },
     Table { name: "idempotency_keys", key: &[("cluster", Text), ("key", Text)], columns: &[
         ("cluster", Text), ("key", Text), ("rollout", Text),
     ] },

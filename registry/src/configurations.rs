@@ -25,6 +25,7 @@ macro_rules! select_info {
         )
     };
 }
+pub(crate) use select_info;
 
 macro_rules! select_configuration {
     ($rest:literal) => {
@@ -108,7 +109,7 @@ impl Transaction {
     }
 }
 
-fn info(row: &Row) -> Result<RevisionInfo> {
+pub(crate) fn info(row: &Row) -> Result<RevisionInfo> {
     Ok(RevisionInfo {
         name: row.get("configuration")?,
         revision: row.number("revision")?,

@@ -14,10 +14,12 @@ mod configurations;
 mod database;
 mod effect;
 mod error;
+mod key_log;
 mod leadership;
 mod monitors;
 mod paging;
 mod revision;
+mod revision_changes;
 mod rollouts;
 mod sql;
 mod subscribe;
@@ -117,4 +119,11 @@ pub fn now() -> Timestamp {
 /// The SHA-256 of `bytes`, in hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(digest(&SHA256, bytes))
+}
+
+/// What a key is filed under: one name for all its units and selectors. PostgreSQL indexes no long text.
+fn index_key(key: &str) -> String {
+    const LONGEST: usize = 256;
+    let key = kafconf_validator::selector::main_key(key);
+    if key.len() > LONGEST { sha256(key.as_bytes()) } else { key.to_owned() }
 }

@@ -113,6 +113,19 @@ impl Transaction {
         Ok(())
     }
 
+    /// Revokes every token of a node's agent, and drops its report.
+    pub async fn forget_agent(&mut self, cluster: &str, node: NodeId) -> Result<()> {
+        self.effects.extend([Effect::Tokens, Effect::Cluster(cluster.to_owned())]);
+        sql("UPDATE tokens SET revoked_at = $1 WHERE agent_cluster = $2 AND agent_node = $3 AND revoked_at IS NULL")
+            .bind(Timestamp::now())
+            .bind(cluster)
+            .bind(node)
+            .run(&mut self.connection)
+            .await?;
+        let forget = sql("DELETE FROM agents WHERE cluster = $1 AND node = $2");
+        forget.bind(cluster).bind(node).run(&mut self.connection).await.map(drop)
+    }
+
     pub async fn reseal_access_key(&mut self, access_key_id: &str, sealed_secret: &[u8]) -> Result<()> {
         let update = sql("UPDATE tokens SET sealed_secret = $1 WHERE access_key_id = $2");
         update.bind(sealed_secret).bind(access_key_id).run(&mut self.connection).await.map(drop)

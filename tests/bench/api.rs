@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::task::JoinSet;
 
 use crate::load::{Call, Target};
-use crate::measure::{Goal, Samples, in_turns, report};
+use crate::measure::{Goal, Samples, in_turns, report, time};
 use crate::postgres::Postgres;
 use crate::support::{Fleet, Process, Request, Sandbox, Service, Spec, block_on, free_ports, wait_until};
 
@@ -125,6 +125,36 @@ fn more_revisions(database: &str, server: Option<&Postgres>) {
     compare("Read an old revision", 2_000, &|middle| read(&middle.to_string()));
     compare("List a page of 100", 500, &|middle| Call::get(&format!("{REVISIONS}?cursor={middle}")));
     compare("Write a revision", 500, &|_| write());
+    a_keys_history(database, server);
+}
+
+/// Every revision changes one key, and only the first sets another. The first call brings the index up to date.
+fn a_keys_history(database: &str, server: Option<&Postgres>) {
+    static COUNT: AtomicU64 = AtomicU64::new(2_000_000);
+    let write = || {
+        let text = format!("num.io.threads=9\nmessage.max.bytes={}\n", COUNT.fetch_add(1, Ordering::Relaxed));
+        Call { line: format!("POST {REVISIONS}"), body: json!({"properties": text}).to_string(), status: 201 }
+    };
+    let history = |key: &str| Call::get(&format!("{}?key={key}", REVISIONS.replace("revisions", "history")));
+    let (services, stored) = ([serve(server), serve(server)], [sized(100_000), sized(10_000)]);
+    let [many, few] = services.each_ref().map(Target::of);
+    many.load(2 * CONNECTIONS, stored[0], write);
+    few.load(2 * CONNECTIONS, stored[1], write);
+    let first_call =
+        |target: &Target| Samples::new("ms", [time(|| _ = target.load(1, 1, || history("num.io.threads")))]);
+    let against = format!("{} revisions", stored[1]);
+    let work = format!("A key's history with nothing indexed, {} revisions, {database}", stored[0]);
+    report(&work, &against, &(first_call(&many), first_call(&few)), Goal::AtMost(15.0));
+    for (often, key) in [("once", "num.io.threads"), ("in each", "message.max.bytes")] {
+        let run = |target: &Target| target.load(CONNECTIONS, sized(500), || history(key));
+        let figures = in_turns(ROUNDS, "µs", |_| run(&many), |_| run(&few));
+        report(
+            &format!("History of a key that changed {often}, {} revisions, {database}", stored[0]),
+            &against,
+            &figures,
+            FLAT,
+        );
+    }
 }
 
 /// The agents are simulated: each repeats the real protocol's call, with a token of its own.

@@ -7,6 +7,7 @@ pub mod postgres;
 pub mod support;
 
 mod agent;
+mod certificates;
 mod check;
 mod cli;
 mod clients;

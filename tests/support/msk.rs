@@ -53,6 +53,8 @@ pub struct World {
     pub attached: Option<Revision>,
     pub configurations: Vec<Configuration>,
     pub operations: Vec<Operation>,
+    /// The broker of each reboot that was accepted.
+    pub rebooted: Vec<String>,
     /// The states that the next updates go through, one for each look at the cluster. Without a script they complete.
     pub states: VecDeque<&'static str>,
     /// Whether MSK reports the revision of a failed update as attached. Real MSK's choice is not known.
@@ -94,6 +96,12 @@ impl World {
     }
 
     fn advance(&mut self) {
+        if let Some(reboot) = self.operations.last_mut().filter(|_| self.state == "REBOOTING_BROKER") {
+            reboot.state = self.states.pop_front().unwrap_or("REBOOT_COMPLETE");
+            if matches!(reboot.state, "REBOOT_COMPLETE" | "REBOOT_FAILED") {
+                self.state = "ACTIVE";
+            }
+        }
         let Some(operation) = self.operations.last_mut().filter(|_| self.state == "UPDATING") else { return };
         operation.state = self.states.pop_front().unwrap_or("UPDATE_COMPLETE");
         if matches!(operation.state, "UPDATE_COMPLETE" | "UPDATE_FAILED") {
@@ -138,12 +146,24 @@ impl World {
         info
     }
 
-    fn update(&mut self, body: &Value) -> Result<Value, Refusal> {
-        if self.state != "ACTIVE" {
-            return Err(bad(
-                "This operation is only valid for resources that are in one of the following states :[ACTIVE]",
-            ));
+    fn require_active(&self) -> Result<(), Refusal> {
+        if self.state == "ACTIVE" {
+            return Ok(());
         }
+        Err(bad("This operation is only valid for resources that are in one of the following states :[ACTIVE]"))
+    }
+
+    fn reboot(&mut self, body: &Value) -> Result<Value, Refusal> {
+        self.require_active()?;
+        let [broker]: [String; 1] = serde_json::from_value(body["brokerIds"].clone()).unwrap();
+        self.rebooted.push(broker);
+        self.operations.push(Operation { state: "PENDING", target: None, hidden_for: self.list_lag });
+        self.state = "REBOOTING_BROKER";
+        Ok(json!({"clusterArn": CLUSTER, "clusterOperationArn": operation_arn(self.operations.len() - 1)}))
+    }
+
+    fn update(&mut self, body: &Value) -> Result<Value, Refusal> {
+        self.require_active()?;
         if body["currentVersion"] != format!("K{}", self.version) {
             return Err(bad("The version of the cluster isn’t current. Check the current version and try again."));
         }
@@ -163,6 +183,7 @@ impl World {
         Ok(match call {
             "DescribeClusterV2" => json!({"clusterInfo": self.cluster()}),
             "UpdateClusterConfiguration" => self.update(body)?,
+            "RebootBroker" => self.reboot(body)?,
             "DescribeClusterOperation" => {
                 json!({"clusterOperationInfo": self.operation(path[2].rsplit('/').next().unwrap().parse().unwrap())})
             }
@@ -229,6 +250,7 @@ async fn serve(State(msk): State<Scripted>, method: Method, uri: Uri, headers: H
         ("POST", [""]) => "AssumeRole",
         ("GET", ["api", "v2", "clusters", CLUSTER]) => "DescribeClusterV2",
         ("PUT", ["v1", "clusters", CLUSTER, "configuration"]) => "UpdateClusterConfiguration",
+        ("PUT", ["v1", "clusters", CLUSTER, "reboot-broker"]) => "RebootBroker",
         ("GET", ["v1", "clusters", CLUSTER, "operations"]) => "ListClusterOperations",
         ("GET", ["v1", "operations", _]) => "DescribeClusterOperation",
         ("GET", ["v1", "configurations"]) => "ListConfigurations",

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::config::Config;
 use crate::finding::Draft;
 use crate::parser::Entry;
+use crate::rules::selectors::{self, Audience};
+use crate::selector::Member;
 use crate::source::Source;
 use crate::{Finding, KafkaVersion, Mode, Platform, Scope, Settings, Severity, parser, rules};
 
@@ -50,6 +52,14 @@ impl Report {
 /// Finds every problem of a document in one pass.
 pub fn check(bytes: &[u8], options: &Options) -> Report {
     Parsed::read(bytes).check(options)
+}
+
+/// As [`check`], for what the nodes of one cluster would get of a shared document. Lines that select other clusters
+/// and other nodes are left out.
+pub fn check_on(bytes: &[u8], options: &Options, cluster: &str, members: &[Member]) -> Report {
+    let document = Parsed::read(bytes);
+    let (config, drafts) = document.examine_for(options, Some(Audience { cluster, members }));
+    report(&config, drafts)
 }
 
 /// What is wrong between the files of one cluster's nodes, given with their names: a report for each, in order.
@@ -114,8 +124,18 @@ impl<'a> Parsed<'a> {
     }
 
     pub(crate) fn examine(&'a self, options: &'a Options) -> (Config<'a>, Vec<Draft>) {
+        self.examine_for(options, None)
+    }
+
+    fn examine_for(&'a self, options: &'a Options, audience: Option<Audience>) -> (Config<'a>, Vec<Draft>) {
         let mut config = Config::new(options, self.bytes, &self.source, &self.entries);
-        let drafts = self.past_limit.map_or_else(|| rules::run(&mut config), |limit| vec![rules::too_large(limit)]);
+        let drafts = if let Some(limit) = self.past_limit {
+            vec![rules::too_large(limit)]
+        } else if selectors::are_used(&self.entries) && rules::check_kind(&config).is_none() {
+            selectors::run(&config, audience)
+        } else {
+            rules::run(&mut config)
+        };
         (config, drafts)
     }
 }

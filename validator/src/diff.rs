@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Effect, Release, Settings, value};
+use crate::{Effect, Release, Settings, selector, value};
 
 /// One setting that differs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Difference {
-    /// The setting's main key: `log.retention.ms` also stands for the keys in minutes and hours.
+    /// The setting's main key: `log.retention.ms` also stands for the keys in minutes and hours. It keeps its
+    /// selector.
     pub key: String,
     /// The old value in that key's unit; null if it was not set.
     pub from: Option<String>,
@@ -25,23 +26,24 @@ pub struct Difference {
 
 /// The settings that differ, by key. Order, spacing and units make no difference, and secrets are hidden.
 pub fn diff(from: &Settings, to: &Settings, release: Release) -> Vec<Difference> {
-    let (from, to) = (value::resolve(release, from), value::resolve(release, to));
+    let (from, to) = (selector::resolve(release, from), selector::resolve(release, to));
     let changed: BTreeSet<&String> =
         from.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key)).collect();
     let difference = |key: &String| {
+        let bare = selector::split(key).1;
         let shown = |side: &Settings| {
             side.get(key).map(|value| {
                 if crate::rules::holds_secret(key, value) { crate::rules::HIDDEN } else { value }.to_owned()
             })
         };
-        let human = |side: &Settings| value::human(key, side.get(key)?);
+        let human = |side: &Settings| value::human(bare, side.get(key)?);
         Difference {
             key: key.clone(),
             from: shown(&from),
             to: shown(&to),
             from_human: human(&from),
             to_human: human(&to),
-            method: Effect::of(release, key, to.get(key).map(String::as_str)),
+            method: Effect::of(release, bare, to.get(key).map(String::as_str)),
         }
     };
     changed.into_iter().map(difference).collect()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::check::Parsed;
 use crate::finding::{Draft, Span};
 use crate::source::{Encoding, byte_lines};
-use crate::{Finding, Options, Scope, catalog, rules};
+use crate::{Finding, Options, Scope, catalog, rules, selector};
 
 /// One mistake can hide another, as quotes hide a unit, but not this many.
 const MOST_PASSES: usize = 8;
@@ -48,7 +48,10 @@ pub fn fix(bytes: &[u8], options: &Options) -> Fixed {
 
 /// When two spellings would become the same key, only the author knows which value is meant.
 fn drop_rivals(drafts: &mut Vec<Draft>) {
-    let renamed = |draft: &Draft| Some(draft.edits[0].1.clone()).filter(|name| catalog::is_known(name));
+    let renamed = |draft: &Draft| {
+        let (selector, name) = (selector::split(draft.key.as_deref().unwrap_or_default()).0, &draft.edits[0].1);
+        catalog::is_known(name).then(|| format!("{selector}{name}"))
+    };
     let mut counts: HashMap<String, usize> = HashMap::new();
     drafts.iter().filter_map(renamed).for_each(|name| *counts.entry(name).or_default() += 1);
     drafts.retain(|draft| renamed(draft).is_none_or(|name| counts[&name] == 1));

@@ -6,8 +6,8 @@ use crate::Finding;
 use crate::check::Parsed;
 use crate::parser::{Entry, entries};
 use crate::rules::allow;
+use crate::selector::{self, Selector};
 use crate::source::{Encoding, Source};
-use crate::value::main_key;
 
 /// One document made of several files, which remembers where each line came from.
 #[derive(Debug, Clone)]
@@ -40,8 +40,8 @@ pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
     }
     let sources: Vec<Source> = files.iter().map(|file| Source::decode(file.as_ref())).collect();
     let parsed: Vec<Vec<Entry>> = sources.iter().map(|source| entries(&source.text).collect()).collect();
-    let last_setter: HashMap<&str, usize> = (parsed.iter().enumerate())
-        .flat_map(|(index, entries)| entries.iter().map(move |entry| (main_key(&entry.key), index)))
+    let last_setter: HashMap<_, usize> = (parsed.iter().enumerate())
+        .flat_map(|(index, entries)| entries.iter().map(move |entry| (setting_of(entry), index)))
         .collect();
 
     let mut text = String::new();
@@ -51,7 +51,7 @@ pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
         let mut previous = 0;
         for entry in entries {
             let (first, last) = (source.line_of(entry.span.start), source.line_of(entry.span.end));
-            if last_setter[main_key(&entry.key)] > index {
+            if last_setter[&setting_of(entry)] > index {
                 // Its `allow` comments go too, or they would silence the next entry.
                 let comments = allow::above(source, first).map(|(line, _)| line).take_while(|line| *line > previous);
                 hidden.extend((first..=last).chain(comments));
@@ -79,4 +79,8 @@ pub fn layer(files: &[impl AsRef<[u8]>]) -> Layered {
         text.insert(0, '\u{FEFF}');
     }
     Layered { bytes: text.into_bytes(), origins }
+}
+
+fn setting_of(entry: &Entry) -> (Selector<'_>, &str) {
+    (selector::split(&entry.key).0, selector::main_key(&entry.key))
 }

@@ -25,11 +25,12 @@ pub mod object;
 mod parser;
 pub mod reach;
 mod rules;
+pub mod selector;
 mod source;
 pub mod value;
 mod version;
 
-pub use check::{MAX_BYTES, MAX_ENTRIES, Options, Parsed, Report, Validated, check, check_cluster, validate};
+pub use check::{MAX_BYTES, MAX_ENTRIES, Options, Parsed, Report, Validated, check, check_cluster, check_on, validate};
 pub use diff::{Difference, diff};
 pub use document::{java_properties, overlay, render, settings, text};
 pub use draw::{draw, redact};

@@ -30,12 +30,17 @@ pub fn schema(platform: Platform, kafka_version: &KafkaVersion) -> Value {
             (name.to_owned(), key.map_or_else(|| any.clone(), |key| property(platform, key)))
         })
         .collect();
+    let selectors = match platform {
+        Platform::Kafka => r"^%(cluster-[0-9A-Za-z][0-9A-Za-z-]*|broker|controller|node-[0-9]+)\.",
+        _ => r"^%cluster-[0-9A-Za-z][0-9A-Za-z-]*\.[^%]",
+    };
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": format!("Broker properties for Kafka {release} on the {platform} platform"),
         "type": "object",
         "maxProperties": MAX_ENTRIES,
         "properties": properties,
+        "patternProperties": {selectors: any.clone()},
         "additionalProperties": if platform == Platform::Kafka { any } else { json!({"type": "null"}) },
     })
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::finding::Span;
+use crate::selector::Nodes;
 use crate::source::line_spans;
 
 /// One `key=value`, which may be continued over several lines.
@@ -18,6 +19,8 @@ pub(crate) struct Entry {
     pub span: Span,
     /// Whether it holds a `\u` without four hex digits, for which Java refuses the whole file.
     pub bad_escape: bool,
+    /// Whom it is for, once its selector has been taken off the key.
+    pub nodes: Nodes,
 }
 
 impl Entry {
@@ -97,6 +100,7 @@ fn split(text: &str, pieces: &[Span], end: usize) -> Entry {
         value_span: span_of(pieces, value_start..value_end).unwrap_or(end..end),
         span: start..end,
         bad_escape,
+        nodes: Nodes::All,
     }
 }
 

@@ -133,7 +133,8 @@ fn nodes(nodes: &[NodeStatus]) -> Markup {
     let list = |label, nodes: Vec<&NodeStatus>| {
         table(label, ["Node", "State", "Roles", "Address", "Rack", "Process"], nodes.into_iter().map(node))
     };
-    let (folded, shown): (Vec<_>, Vec<_>) = nodes.iter().partition(|node| node.ready && nodes.len() > LISTED_NODES);
+    let (folded, shown): (Vec<_>, Vec<_>) =
+        nodes.iter().partition(|node| phrases::node_state(node).0 == Mood::Good && nodes.len() > LISTED_NODES);
     let body = html! {
         @if nodes.is_empty() { p.pad.soft { "No node is known yet." } }
         @if !shown.is_empty() { (list("Nodes", shown)) }
@@ -148,7 +149,7 @@ fn node(node: &NodeStatus) -> [Markup; 6] {
     [
         html! { "Node " (node.id) },
         html! {
-            (badge(if node.ready { (Mood::Good, "ready") } else { (Mood::Bad, "not ready") }))
+            (badge(phrases::node_state(node)))
             @if let Some(reason) = &node.reason { small { (prose(reason)) } }
         },
         html! { (phrases::roles(node)) },

@@ -68,7 +68,7 @@ impl Row {
             html! {
                 @if let Some(rollout) = &self.rollout {
                     (badge(phrases::rollout_state(rollout))) " "
-                    a href=(rollout_url(&rollout.id)) { (phrases::target(rollout.target.as_ref())) }
+                    a href=(rollout_url(&rollout.id)) { (phrases::rollout_aim(rollout)) }
                     small { (phrases::current_step(rollout).unwrap_or_default()) }
                 } @else {
                     span.soft { "none running" }

@@ -73,7 +73,8 @@ impl Filter {
             let matches = |text: &str| text.to_lowercase().contains(&wanted);
             matches(&row.key) || cells.any(|cell| cell.value.as_deref().is_some_and(matches))
         } else {
-            let is_set = !catalog::is_identity(&row.key) && cells.any(|cell| cell.source != Layer::Default);
+            let is_set =
+                !catalog::is_identity(&row.key) && cells.any(|cell| cell.source != Layer::Default || cell.selected);
             self.all.is_some() || row.expected.is_some() || row.differs || is_set
         }
     }
@@ -97,13 +98,16 @@ fn columns(nodes: &[NodeId], rows: &[&ValueRow]) -> Vec<Column> {
 
 fn line(row: &ValueRow, columns: &[Column]) -> Markup {
     let usual = if row.differs { usual_value(row) } else { None };
+    let is_selected = row.cells.iter().flatten().any(|cell| cell.selected);
     html! {
         tr {
             th scope="row" {
                 (key(&row.key))
                 // Said here too, since the marked cell may be scrolled out of view.
                 @if has_drifted(row) {
-                    small.bad { b { "drifted" } " from " (value(&row.key, row.expected.as_deref())) }
+                    small.bad { b { "drifted" } @if !is_selected { " from " (value(&row.key, row.expected.as_deref())) } }
+                } @else if is_selected {
+                    small { "set by selector" }
                 } @else if row.differs {
                     small.warn { b { "differs" } " between nodes" }
                 }
@@ -112,11 +116,19 @@ fn line(row: &ValueRow, columns: &[Column]) -> Markup {
                 @match row.cells.get(column.index).and_then(Option::as_ref) {
                     None => td.soft { "no value" small { "silent, or unaffected" } },
                     Some(cell) => {
-                        @let differs = row.differs && !has_drifted(row) && usual != Some(&cell.value);
+                        @let differs = row.differs && !has_drifted(row) && !is_selected && usual != Some(&cell.value);
                         td.bad[cell.drifted].warn[differs] {
                             (value(&row.key, cell.value.as_deref()))
                             small {
-                                @if cell.drifted { b { "✕ drifted" } " · " } @else if differs { b { "≠ differs" } " · " }
+                                @if cell.drifted {
+                                    b { "✕ drifted" }
+                                    @if is_selected { " from " (value(&row.key, cell.expected.as_deref())) }
+                                    " · "
+                                } @else if cell.selected {
+                                    "by selector · "
+                                } @else if differs {
+                                    b { "≠ differs" } " · "
+                                }
                                 (cell.source.name())
                             }
                         }
@@ -158,7 +170,15 @@ mod tests {
             expected: None,
             differs,
             cells: (1..=60)
-                .map(|node| Some(ValueCell { value: Some(value(node).to_string()), source, drifted: false }))
+                .map(|node| {
+                    Some(ValueCell {
+                        value: Some(value(node).to_string()),
+                        source,
+                        drifted: false,
+                        expected: None,
+                        selected: false,
+                    })
+                })
                 .collect(),
         };
         let rows = vec![

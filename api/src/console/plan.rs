@@ -33,12 +33,14 @@ pub fn method(method: Method) -> Markup {
 }
 
 pub fn changes(changes: &[Change]) -> Markup {
-    let rows = changes.iter().map(|change| {
+    let each: Vec<Change> = changes.iter().flat_map(Change::each_variant).collect();
+    let rows = each.iter().map(|change| {
+        let (mood, how) = phrases::change_method(change);
         [
             html! { (key(&change.key)) @for note in phrases::change_notes(change) { small.note { (prose(&note)) } } },
             html! { (value(&change.key, change.from.as_deref())) small { (change.source.name()) } },
             value(&change.key, change.to.as_deref()),
-            html! { (method(change.method)) @if change.irreversible { small { "cannot be undone" } } },
+            html! { span.tag.(class(mood)) { (how) } @if change.irreversible { small { "cannot be undone" } } },
             html! { @if !change.nodes.is_empty() { span.soft.whole { (phrases::nodes(&change.nodes)) } } },
         ]
     });

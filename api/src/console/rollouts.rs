@@ -63,7 +63,8 @@ pub async fn show(visitor: Visitor, id: Result<Path<String>, PathRejection>) -> 
         let (now, title) = (Timestamp::now(), phrases::rollout_subject(&rollout));
         let (mood, state) = phrases::rollout_state(&rollout);
         let below = html! {
-            "Rollout " code { (rollout.id) } " of " (revision_or(rollout.target.as_ref(), &phrases::target(None)))
+            "Rollout " code { (rollout.id) }
+            @if rollout.maintenance.is_none() { " of " (revision_or(rollout.target.as_ref(), &phrases::target(None))) }
             " on " (cluster_link(&rollout.cluster)) ", started " (ago(rollout.created_at)) " by " (rollout.author)
             @if let Some(source) = &rollout.source { " from " code { (source) } }
             @if let Some(undone) = &rollout.undoes { ". It undoes " a href=(rollout_url(&undone.id)) { (undone) } }

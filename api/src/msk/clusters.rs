@@ -7,6 +7,7 @@ use kafconf_planner::{NodeStatus, RolloutState};
 use serde_json::{Value, json};
 
 use super::error::{MskError, Reply};
+use super::operations::is_reboot;
 use super::request::{Call, merged, reply, reply_page, time};
 use super::{arn, version_name};
 
@@ -75,11 +76,12 @@ pub async fn view(call: &Call, arn: &str) -> Result<ClusterView, MskError> {
 fn cluster_json(call: &Call, view: &ClusterView, version: u8) -> Value {
     let info = &view.record.info;
     let running = view.latest.as_ref().filter(|rollout| !rollout.state.is_final());
+    let busy = if running.is_some_and(is_reboot) { "REBOOTING_BROKER" } else { "UPDATING" };
     let (state, trouble) = match running {
         Some(rollout) if rollout.state == RolloutState::Paused => {
-            ("UPDATING", Some(("ROLLOUT_PAUSED", rollout.reason.clone().unwrap_or_default())))
+            (busy, Some(("ROLLOUT_PAUSED", rollout.reason.clone().unwrap_or_default())))
         }
-        Some(_) => ("UPDATING", None),
+        Some(_) => (busy, None),
         None if view.status.kafka_version.is_none() => {
             ("HEALING", Some(("UNREACHABLE", view.status.problems.join("; "))))
         }

@@ -38,6 +38,7 @@ pub(crate) fn router(engine: Engine) -> Router<App> {
         .route("/v1/clusters/{arn}/nodes", get(clusters::list_nodes))
         .route("/v1/clusters/{arn}/bootstrap-brokers", get(clusters::bootstrap_brokers))
         .route("/v1/clusters/{arn}/configuration", put(operations::start))
+        .route("/v1/clusters/{arn}/reboot-broker", put(operations::reboot))
         .route("/v1/clusters/{arn}/operations", get(operations::list::<1>))
         .route("/api/v2/clusters/{arn}/operations", get(operations::list::<2>))
         .route("/v1/operations/{arn}", get(operations::describe::<1>))
@@ -53,7 +54,7 @@ pub(crate) fn router(engine: Engine) -> Router<App> {
 
 async fn unsupported() -> MskError {
     MskError::bad_request(
-        "kafconf does not have this call. It manages configurations, and neither creates, resizes, upgrades, tags nor \
-         reboots clusters.",
+        "kafconf does not have this call. It manages configurations, and neither creates, resizes, upgrades nor \
+         tags clusters.",
     )
 }

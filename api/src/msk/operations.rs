@@ -1,8 +1,8 @@
 //! Rollouts, as MSK's cluster operations. `VERSION` picks between MSK's first and second shape of a call.
 
 use kafconf_engine::Error;
-use kafconf_openapi::{ClusterInfo, Page, Role, RolloutFilter};
-use kafconf_planner::{RevisionRef, Risk, Rollout, RolloutState, Step, StepState};
+use kafconf_openapi::{ClusterInfo, Page, RestartRequest, Role, RolloutFilter};
+use kafconf_planner::{Maintenance, NodeRole, RevisionRef, Risk, Rollout, RolloutState, Step, StepState};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -31,14 +31,48 @@ pub async fn start(call: Call) -> Reply {
     let revision = configuration_info.revision.try_into().unwrap_or(0);
     let target = RevisionRef { configuration: named.name.to_owned(), revision };
     match call.engine.start_at_version(&call.caller, &cluster.name, &current_version, target, named.uid).await {
-        Ok(rollout) => reply(json!({
-            "clusterArn": call.region.cluster(&cluster),
-            "clusterOperationArn": call.region.operation(&cluster, &rollout.id),
-        })),
+        Ok(rollout) => started(&call, &cluster, &rollout),
         Err(Error::PlanStale) => Err(MskError::stale_version()),
-        Err(Error::RisksNotAccepted(risks)) => Err(risks_refused(&cluster, &risks)),
+        Err(Error::RisksNotAccepted(risks)) => Err(risks_refused(&cluster, &risks, "apply").about("configurationInfo")),
         Err(error) => Err(error.into()),
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reboot {
+    broker_ids: Vec<String>,
+}
+
+/// RebootBroker. Like MSK, it takes one broker at a time.
+pub async fn reboot(call: Call) -> Reply {
+    let Reboot { broker_ids } = call.body()?;
+    let cluster = clusters::find(&call, Role::Viewer, call.path("arn")).await?.info;
+    let [broker] = broker_ids.as_slice() else {
+        return Err(MskError::bad_request("Give the id of exactly one broker.").about("brokerIds"));
+    };
+    let request = RestartRequest {
+        nodes: vec![broker.parse().map_err(|_| MskError::invalid("brokerIds"))?],
+        role: Some(NodeRole::Broker),
+        accept: cluster.accepted_risks.clone(),
+        ..RestartRequest::default()
+    };
+    match call.engine.restart(&call.caller, &cluster.name, request, None).await {
+        Ok(rollout) => started(&call, &cluster, &rollout),
+        Err(Error::RisksNotAccepted(risks)) => Err(risks_refused(&cluster, &risks, "restart").about("brokerIds")),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub fn is_reboot(rollout: &Rollout) -> bool {
+    rollout.maintenance == Some(Maintenance::Restart)
+}
+
+fn started(call: &Call, cluster: &ClusterInfo, rollout: &Rollout) -> Reply {
+    reply(json!({
+        "clusterArn": call.region.cluster(cluster),
+        "clusterOperationArn": call.region.operation(cluster, &rollout.id),
+    }))
 }
 
 pub async fn describe<const VERSION: u8>(call: Call) -> Reply {
@@ -66,7 +100,8 @@ pub async fn list<const VERSION: u8>(call: Call) -> Reply {
     reply_page(MEMBER, Page { items, next_cursor: page.next_cursor })
 }
 
-fn risks_refused(cluster: &ClusterInfo, risks: &[Risk]) -> MskError {
+/// `command` is the CLI's for the same work.
+fn risks_refused(cluster: &ClusterInfo, risks: &[Risk], command: &str) -> MskError {
     let harms: Vec<_> = risks.iter().map(|risk| format!("[{}] {}", risk.code, risk.message)).collect();
     // The setting replaces its list, so the command has to repeat what is accepted already.
     let codes: std::collections::BTreeSet<_> =
@@ -74,26 +109,30 @@ fn risks_refused(cluster: &ClusterInfo, risks: &[Risk]) -> MskError {
     let flags: String = codes.iter().map(|code| format!(" --accept {code}")).collect();
     MskError::bad_request(format!(
         "The update has risks that are not among the cluster's accepted risks: {}. An admin can accept them for every \
-         caller of /msk with `kafconf cluster set {}{flags}`, or an operator once with `kafconf apply --accept`.",
+         caller of /msk with `kafconf cluster set {}{flags}`, or an operator once with `kafconf {command} --accept`.",
         harms.join("; "),
         cluster.name,
     ))
-    .about("configurationInfo")
 }
 
 fn summary_json(call: &Call, cluster: &ClusterInfo, rollout: &Rollout, version: u8) -> Value {
+    let (kind, work) = match rollout.maintenance {
+        None => ("UPDATE_CLUSTER_CONFIGURATION", "UPDATE"),
+        Some(Maintenance::Restart) => ("REBOOT_NODE", "REBOOT"),
+        Some(_) => ("UPDATE_SECURITY", "UPDATE"),
+    };
     let state = match rollout.state {
-        RolloutState::Pending => "PENDING",
-        RolloutState::Running | RolloutState::Paused | RolloutState::Unrecognized(_) => "UPDATE_IN_PROGRESS",
-        RolloutState::Succeeded => "UPDATE_COMPLETE",
-        RolloutState::Failed | RolloutState::RolledBack | RolloutState::Aborted => "UPDATE_FAILED",
+        RolloutState::Pending => "PENDING".to_owned(),
+        RolloutState::Running | RolloutState::Paused | RolloutState::Unrecognized(_) => format!("{work}_IN_PROGRESS"),
+        RolloutState::Succeeded => format!("{work}_COMPLETE"),
+        RolloutState::Failed | RolloutState::RolledBack | RolloutState::Aborted => format!("{work}_FAILED"),
     };
     let common = json!({
         "clusterArn": call.region.cluster(cluster),
         "endTime": rollout.finished_at.map(time),
         "operationArn": call.region.operation(cluster, &rollout.id),
         "operationState": state,
-        "operationType": "UPDATE_CLUSTER_CONFIGURATION",
+        "operationType": kind,
     });
     let own = match version {
         1 => json!({"clientRequestId": rollout.id, "creationTime": time(rollout.created_at)}),
@@ -103,7 +142,7 @@ fn summary_json(call: &Call, cluster: &ClusterInfo, rollout: &Rollout, version: 
 }
 
 async fn operation_json(call: &Call, cluster: &ClusterInfo, rollout: &Rollout, version: u8) -> Result<Value, MskError> {
-    let target = match &rollout.target {
+    let target = match rollout.target.as_ref().filter(|_| rollout.maintenance.is_none()) {
         Some(target) => call.engine.configuration_uid(&target.configuration, rollout.created_at).await?.map(
             |uid| json!({"arn": call.region.configuration(&target.configuration, &uid), "revision": target.revision}),
         ),

@@ -200,7 +200,7 @@ async fn refusals_have_the_texts_of_msk() {
     let cluster = segment(&json!("arn:aws:kafka:eu-west-1:000000000000:cluster/absent/abc-1"));
     let missing = door.get(&format!("/api/v2/clusters/{cluster}")).await.unwrap_err();
     assert_eq!(missing, "404 NotFoundException: The requested resource doesn’t exist.");
-    for path in ["/v1/clusters".to_owned(), format!("/v1/clusters/{cluster}/reboot-broker")] {
+    for path in ["/v1/clusters".to_owned(), format!("/v1/clusters/{cluster}/nodes/count")] {
         assert!(door.call("PUT", &path, json!({})).await.unwrap_err().contains("does not have this call"));
     }
     assert_eq!(door.all("/v1/configurations", "configurations", "name").await, ["taken"]);

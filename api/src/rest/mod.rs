@@ -7,6 +7,8 @@ mod clusters;
 mod configurations;
 mod extract;
 mod health;
+mod key_history;
+mod maintenance;
 mod monitors;
 mod rollouts;
 mod spec;
@@ -46,6 +48,8 @@ fn operations() -> OpenApiRouter<App> {
         .merge(clusters::routes())
         .merge(monitors::routes())
         .merge(rollouts::routes())
+        .merge(maintenance::routes())
+        .merge(key_history::routes())
         .merge(access::routes())
         .merge(backup::routes())
         .merge(health::routes())

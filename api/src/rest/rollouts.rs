@@ -207,11 +207,11 @@ async fn watch(app: &App, caller: &Caller, id: &str, after: Option<u64>, seconds
     Ok(rollout)
 }
 
-fn accepted(rollout: Rollout) -> Response {
+pub(super) fn accepted(rollout: Rollout) -> Response {
     (StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/rollouts/{}", rollout.id))], Json(rollout)).into_response()
 }
 
-fn idempotency_key(headers: &HeaderMap) -> Reply<Option<String>> {
+pub(super) fn idempotency_key(headers: &HeaderMap) -> Reply<Option<String>> {
     let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
     let key = key.to_str().ok().filter(|key| (1..=256).contains(&key.len()));
     Ok(Some(key.ok_or_else(|| Failure::bad_request("`Idempotency-Key` must be 1 to 256 ASCII characters"))?.to_owned()))

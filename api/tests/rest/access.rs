@@ -15,7 +15,9 @@ fn least_role(operation: &str) -> Option<Role> {
         "start_rollout" | "rollback" | "pause_rollout" | "resume_rollout" | "abort_rollout" => Role::Operator,
         "add_cluster" | "update_cluster" | "remove_cluster" | "backup" | "restore" => Role::Admin,
         "list_tokens" | "create_token" | "revoke_token" | "add_monitor" | "remove_monitor" => Role::Admin,
-        "test_monitors" => Role::Operator,
+        "test_monitors" | "restart" | "reload_certs" | "cordon_node" | "uncordon_node" => Role::Operator,
+        "retire_node" => Role::Admin,
+        "plan_restart" | "plan_reload_certs" | "can_stop_node" => Role::Viewer,
         "validate" | "plan" | "plan_rollback" | "diff_revisions" | "metrics" => Role::Viewer,
         read if read.starts_with("get_") || read.starts_with("list_") => Role::Viewer,
         other => panic!("decide who may call {other}"),
@@ -36,7 +38,7 @@ fn operations(service: &Service, cluster: &str) -> Vec<Operation> {
     for (path, methods) in spec["paths"].as_object().unwrap() {
         let path =
             path.replace("{name}", cluster).replace("{revision}", "1").replace("{node}", "1").replace("{id}", "x");
-        let path = path.replace("{monitor}", "m");
+        let path = path.replace("{monitor}", "m").replace("/history", "/history?key=k");
         for (method, operation) in methods.as_object().unwrap() {
             let id = operation["operationId"].as_str().unwrap().to_owned();
             let schema = operation["requestBody"]["content"]["application/json"]["schema"]["$ref"].as_str();

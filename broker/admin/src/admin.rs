@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::future::try_join_all;
 use futures_util::stream::FuturesUnordered;
-use kafconf_planner::{Access, NodeId, PartitionId, Reading};
+use kafconf_planner::{Access, Certificate, NodeId, PartitionId, Reading};
 use kafconf_validator::Mode;
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse};
 use kafka_protocol::protocol::StrBytes;
@@ -54,6 +54,8 @@ pub(crate) struct Memory {
     pub reassignments: BTreeMap<PartitionId, Vec<NodeId>>,
     /// The largest Fetch that a follower sends to each broker, in bytes, as of the last look at partitions.
     pub fetch_sizes: BTreeMap<NodeId, usize>,
+    /// What each TLS listener, by its address, last showed, and when.
+    pub certificates: BTreeMap<String, (Instant, Option<Certificate>)>,
     /// The last fresh connection to each broker.
     pub fresh_connections: BTreeMap<NodeId, Reading>,
 }

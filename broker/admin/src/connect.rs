@@ -15,7 +15,7 @@ impl Connection {
         let tcp = TcpStream::connect((address.host.as_str(), address.port)).await.map_err(unreachable)?;
         tcp.set_nodelay(true).map_err(unreachable)?;
         let stream: Box<dyn Stream> = match &security.tls {
-            Some(config) => Box::new(tls::connect(config, address, tcp).await?),
+            Some(ours) => Box::new(tls::connect(&ours.config, address, tcp).await?),
             None => Box::new(tcp),
         };
         let hint = match security.tls {

@@ -133,10 +133,17 @@ pub(crate) fn check(code: i16, message: Option<&str>, needed: &'static str) -> R
             Err(Error::NotAuthorized { needed })
         }
         Some(error) => {
-            let message = message.filter(|text| !text.is_empty()).map_or_else(|| error.to_string(), printable);
+            let message = message.filter(|text| !text.is_empty()).map_or_else(|| error.to_string(), unwrapped);
             Err(Error::Refused { code, message })
         }
     }
+}
+
+/// Kafka words a refused setting as an invalid value, and then words that exception as an invalid value again.
+fn unwrapped(message: &str) -> String {
+    let inner = message.strip_prefix("Invalid value org.apache.kafka.common.config.ConfigException: ");
+    let inner = inner.and_then(|inner| inner.strip_suffix(" for configuration Invalid dynamic configuration"));
+    printable(inner.unwrap_or(message))
 }
 
 /// A peer's text, made fit for one line of a log or a terminal.

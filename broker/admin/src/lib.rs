@@ -7,6 +7,7 @@
 mod address;
 mod admin;
 mod alter;
+mod certificates;
 mod connect;
 mod connection;
 mod error;

@@ -53,6 +53,11 @@ pub(crate) fn last_words(log: &str) -> String {
     show(if errors.is_empty() { &lines } else { &errors })
 }
 
+/// The end of any program's output.
+pub(crate) fn last_lines(output: &str) -> String {
+    show(&output.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>())
+}
+
 /// Without stack frames.
 fn lines(log: &str) -> Vec<&str> {
     let is_frame = |line: &str| line.trim_start().starts_with("at ") || line.trim_start().starts_with("... ");

@@ -14,5 +14,5 @@ pub use agent::{Agent, AgentError, Commands, NodeFiles};
 pub use control::Control;
 pub use files::FileError;
 pub use launcher::{
-    Daemon, Fleet, FleetNode, Installation, LaunchError, LaunchEvent, LaunchOptions, Layout, Member, Shape,
+    Daemon, Fleet, FleetNode, Installation, LaunchError, LaunchEvent, LaunchOptions, Layout, Member, QuorumKind, Shape,
 };

@@ -8,6 +8,7 @@ use aws_sdk_kafka::{
     config::{self, retry::RetryConfig, timeout::TimeoutConfig},
     types::{ClusterOperationInfo, ClusterType, ConfigurationInfo, StorageMode},
 };
+use kafconf_planner::NodeId;
 use kafconf_planner::msk::{Cluster, Operation, Revision};
 
 use crate::{ClusterArn, Error};
@@ -100,6 +101,15 @@ impl Msk {
             .cluster_arn(self.arn.as_str())
             .configuration_info(ConfigurationInfo::builder().arn(&revision.arn).revision(revision.revision).build())
             .current_version(current_version);
+        let reply =
+            Box::pin(call.customize().config_override(once()).send()).await.map_err(|error| Error::of(CALL, &error))?;
+        reply.cluster_operation_arn.ok_or_else(|| Error::incomplete(CALL, "clusterOperationArn"))
+    }
+
+    /// Asks MSK to reboot one broker, and returns the operation's ARN.
+    pub(crate) async fn reboot_broker(&self, broker: NodeId) -> Result<String, Error> {
+        const CALL: &str = "RebootBroker";
+        let call = self.client.reboot_broker().cluster_arn(self.arn.as_str()).broker_ids(broker.to_string());
         let reply =
             Box::pin(call.customize().config_override(once()).send()).await.map_err(|error| Error::of(CALL, &error))?;
         reply.cluster_operation_arn.ok_or_else(|| Error::incomplete(CALL, "clusterOperationArn"))

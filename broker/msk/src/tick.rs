@@ -1,13 +1,24 @@
 //! The two halves of a rollout's tick: the look that the planner decides from, and the one change that it asks for.
 
+use kafconf_planner::NodeId;
 use kafconf_planner::msk::{Call, CallResult, Conditions, Fault, Look, Next, Push, Report};
 
 use crate::{Error, Msk};
 
 impl Msk {
-    /// The cluster is read last, so that it is never older than an operation that has ended.
     pub async fn look(&self, push: &Push) -> Result<Look, Fault> {
-        let operations = match push.following() {
+        self.look_following(push.following()).await
+    }
+
+    /// Returns the ARN of the operation. The call is not repeated.
+    pub async fn reboot(&self, broker: NodeId) -> Result<String, Fault> {
+        Ok(self.reboot_broker(broker).await?)
+    }
+
+    /// With that one operation, or else with all. The cluster is read last, so that it is never older than an
+    /// operation that has ended.
+    pub async fn look_following(&self, operation: Option<&str>) -> Result<Look, Fault> {
+        let operations = match operation {
             Some(arn) => vec![self.operation(arn).await?],
             None => self.operations().await?,
         };

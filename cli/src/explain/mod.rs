@@ -3,7 +3,7 @@
 mod on_cluster;
 
 use kafconf_planner::{BlockerCode, RiskCode};
-use kafconf_validator::{KafkaVersion, KeyExplanation, Severity, explain_key, rules, similar_name};
+use kafconf_validator::{KafkaVersion, KeyExplanation, Severity, explain_key, rules, selector, similar_name};
 use serde::Serialize;
 
 use crate::failure::{Exit, Failure, Outcome};
@@ -45,7 +45,7 @@ struct Text {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let name = args.name.as_str();
+    let name = selector::split(&args.name).1;
     if let Some(key) = explain_key(args.kafka_version.release(), name) {
         if let Some(cluster) = &args.cluster {
             return crate::block_on(|| on_cluster::explain(cluster, name, key, args.format));

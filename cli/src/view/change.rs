@@ -1,6 +1,6 @@
 //! Changed settings: a line for each if the terminal is wide enough, and otherwise two.
 
-use kafconf_openapi::phrases;
+use kafconf_openapi::phrases::{self, Mood};
 use kafconf_planner::{Change, Method};
 
 use super::{DETAIL, INDENT, value};
@@ -14,7 +14,7 @@ pub struct Line<'a> {
     pub key: &'a str,
     pub from: Option<&'a str>,
     pub to: Option<&'a str>,
-    pub method: Method,
+    pub method: (Mood, &'static str),
     /// Said after the values.
     pub aside: String,
     /// Said below them.
@@ -29,7 +29,7 @@ impl<'a> Line<'a> {
             key: &change.key,
             from: change.from.as_deref(),
             to: change.to.as_deref(),
-            method: change.method,
+            method: phrases::change_method(change),
             aside: match change.nodes.as_slice() {
                 [] => String::new(),
                 nodes if name_nodes => format!("was {}, on {}", change.source.name(), phrases::nodes(nodes)),
@@ -40,10 +40,14 @@ impl<'a> Line<'a> {
     }
 }
 
+pub fn method(method: Method) -> (Mood, &'static str) {
+    (phrases::method_mood(method), method.name())
+}
+
 pub fn lines(lines: &[Line]) -> String {
     let width = |text: &str| clean(text).chars().count();
     let room = output::width().unwrap_or(usize::MAX);
-    let methods = lines.iter().map(|line| line.method.name().len()).max().unwrap_or(0);
+    let methods = lines.iter().map(|line| line.method.1.len()).max().unwrap_or(0);
     let keys = lines.iter().map(|line| width(line.key)).max().unwrap_or(0);
     let lead = INDENT + methods + 2 + keys + 2;
 
@@ -59,8 +63,7 @@ pub fn lines(lines: &[Line]) -> String {
 
     let mut text = String::new();
     for line in lines {
-        let method =
-            Tone::from(phrases::method_mood(line.method)).paint(format_args!("{:methods$}", line.method.name()));
+        let method = Tone::from(line.method.0).paint(format_args!("{:methods$}", line.method.1));
         let (key, (from, to)) = (clean(line.key), shown(line));
         let values = format!("{} → {}", clean(&from), Tone::Strong.paint(&to));
         let values_width = values_width(line);

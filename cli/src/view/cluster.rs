@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kafconf_openapi::{Cluster, phrases};
-use kafconf_planner::{NodeId, ValueRow};
+use kafconf_planner::{ClusterStatus, NodeId, ValueRow};
 
 use super::{INDENT, section, value};
 use crate::output::{Table, Tone};
@@ -72,9 +72,10 @@ pub fn show(cluster: &Cluster) -> String {
 
     let mut nodes = Table::new(&["id", "state", "roles", "address", "rack", "kafka", "process"]).indented(INDENT);
     for node in &status.nodes {
+        let (mood, state) = phrases::node_state(node);
         nodes.row([
             (Tone::Strong, node.id.to_string()),
-            if node.ready { (Tone::Good, "ready".to_owned()) } else { (Tone::Bad, "not ready".to_owned()) },
+            (mood.into(), state),
             (Tone::Plain, phrases::roles(node)),
             (Tone::Plain, or_dash(node.address.as_ref())),
             (Tone::Plain, or_dash(node.rack.as_ref())),
@@ -88,10 +89,38 @@ pub fn show(cluster: &Cluster) -> String {
     [
         Tone::Strong.paragraph(&format!("Cluster {} ({})", info.name, info.kind.as_str()), 0),
         facts.to_string(),
-        section("Nodes", &nodes.to_string()),
+        section("Nodes", &(nodes.to_string() + &stale(cluster))),
+        section("Certificates", &certificates(status)),
         section("Problems", &problems.collect::<String>()),
     ]
     .concat()
+}
+
+fn stale(cluster: &Cluster) -> String {
+    if cluster.rollout.is_some() || !cluster.status.nodes.iter().any(|node| node.stale && !node.cordoned) {
+        return String::new();
+    }
+    let command = Tone::Accent.paint(format_args!("kafconf restart {} --stale", cluster.info.name));
+    format!("{:INDENT$}Bring in what a stale node's file has: {command}\n", "")
+}
+
+fn certificates(status: &ClusterStatus) -> String {
+    if status.nodes.iter().all(|node| node.certificates.is_empty()) {
+        return String::new();
+    }
+    let mut table = Table::new(&["node", "listener", "expires", "subject"]).indented(INDENT);
+    for node in &status.nodes {
+        for certificate in &node.certificates {
+            let (mood, expiry) = phrases::expiry(certificate, status.checked_at.unwrap_or_default());
+            table.row([
+                (Tone::Strong, node.id.to_string()),
+                (Tone::Plain, certificate.listener.clone()),
+                (mood.into(), expiry),
+                (Tone::Plain, format!("{}, by {}", certificate.subject, certificate.issuer)),
+            ]);
+        }
+    }
+    table.to_string()
 }
 
 /// One key's value and its layer, for each set of nodes that agree on both.

@@ -40,7 +40,9 @@ fn verdict(cluster: &str, applied: Option<String>, report: &DriftReport) -> (Ton
         }
         (_, Some(nodes)) => (Tone::Warn, format!("{cluster} has drifted in the files of {nodes}.")),
         (None, None) => (Tone::Plain, format!("No revision is applied to {cluster}, so no value can drift.")),
-        (Some(applied), None) if !report.silent.is_empty() || !report.silent_agents.is_empty() => {
+        (Some(applied), None)
+            if !report.silent.is_empty() || !report.silent_agents.is_empty() || !report.cordoned.is_empty() =>
+        {
             (Tone::Warn, format!("Cannot tell whether all of {cluster} is on {applied}. What could be read agrees."))
         }
         (Some(applied), None) => {
@@ -73,6 +75,9 @@ fn unverified(report: &DriftReport) -> String {
     let mut lines = Vec::new();
     if !report.silent.is_empty() {
         lines.push(format!("{}: Kafka does not answer", phrases::nodes(&report.silent)));
+    }
+    if !report.cordoned.is_empty() {
+        lines.push(format!("{}: cordoned", phrases::nodes(&report.cordoned)));
     }
     let only_agent: Vec<NodeId> =
         report.silent_agents.iter().filter(|id| !report.silent.contains(id)).copied().collect();

@@ -29,7 +29,7 @@ impl From<Mood> for Tone {
 
 /// "86400000 (1 day)".
 pub fn value(key: &str, value: Option<&str>) -> String {
-    match value.and_then(|value| kafconf_validator::value::human(key, value)) {
+    match value.and_then(|value| kafconf_validator::value::human(kafconf_validator::selector::split(key).1, value)) {
         Some(human) => format!("{} ({human})", phrases::value(value)),
         None => phrases::value(value).to_owned(),
     }

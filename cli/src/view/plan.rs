@@ -15,6 +15,8 @@ pub fn plan(title: &str, plan: &Plan, accepted: &[RiskCode], verbose: bool) -> S
     findings.sort_by_key(|finding| finding.severity);
     let summary = if !plan.valid {
         Tone::Bad.paragraph("The revision has errors for this cluster, so there is no plan.", 0)
+    } else if is_idle(plan) && plan.maintenance.is_some() {
+        Tone::Good.paragraph("Nothing to do.", 0)
     } else if is_idle(plan) {
         Tone::Good.paragraph("Nothing to do: the cluster already runs these values.", 0)
     } else {
@@ -53,6 +55,7 @@ pub fn warnings(plan: &Plan) -> String {
 
 /// The section of changes. Nodes that all of them share are named once, in its heading.
 pub fn changes(changes: &[Change]) -> String {
+    let changes: Vec<Change> = changes.iter().flat_map(Change::each_variant).collect();
     let mut places = changes.iter().map(|change| &change.nodes).filter(|nodes| !nodes.is_empty());
     let shared = places.next().filter(|&first| places.all(|nodes| nodes == first));
     let heading = shared.map_or("Changes".to_owned(), |nodes| format!("Changes on {}", phrases::nodes(nodes)));

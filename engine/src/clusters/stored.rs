@@ -16,6 +16,7 @@ pub(crate) fn new_record(name: &str, kind: ClusterKind) -> ClusterRecord {
         accepted_risks: Vec::new(),
         probe: None,
         bake_seconds: None,
+        cordoned: Vec::new(),
         created_at: now(),
     };
     ClusterRecord { info, sealed_credentials: None, kafka_cluster_id: None, ledger: Ledger::default() }

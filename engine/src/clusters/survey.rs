@@ -1,10 +1,13 @@
 //! Use cases that only look at a cluster: status, drift, values, record lives and import.
 
+use std::time::Duration;
+
 use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
 use kafconf_openapi::{PageQuery, Role, RolloutFilter};
 use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, RecordLife, ValueGrid};
-use kafconf_registry::ClusterRecord;
-use kafconf_validator::{KafkaVersion, Platform, Settings};
+use kafconf_registry::{ClusterRecord, now};
+use kafconf_validator::{KafkaVersion, Platform, Settings, selector};
 
 use crate::clusters::stored::find;
 use crate::targets::ClusterLook;
@@ -12,11 +15,13 @@ use crate::{Caller, Engine, Error, Result};
 
 /// How many clusters the timer looks at together.
 const AT_ONCE: usize = 8;
+/// How often the timer shakes hands with each TLS listener.
+const CERTIFICATES_EVERY: Duration = Duration::from_secs(3600);
 
 impl Engine {
     /// From a fresh look. A cluster that cannot be reached has a status too, which says so.
     pub(crate) async fn cluster_status(&self, caller: &Caller, cluster: &str) -> Result<ClusterStatus> {
-        self.status_of(&self.cluster_record(caller, Role::Viewer, cluster).await?).await
+        self.status_of(&self.cluster_record(caller, Role::Viewer, cluster).await?, Duration::ZERO).await
     }
 
     /// From this replica's last look, if it has had one.
@@ -54,11 +59,12 @@ impl Engine {
     }
 
     pub(crate) async fn drift_of(&self, cluster: &ClusterRecord) -> Result<DriftReport> {
-        self.drift_in(cluster, &self.survey(cluster, Depth::Nodes, true).await?).await
+        let began = now();
+        self.drift_in(cluster, &self.survey(cluster, Depth::Nodes, true).await?, began).await
     }
 
     /// A rollout may start or end during the look, and what it has done by then is still its own progress.
-    async fn drift_in(&self, cluster: &ClusterRecord, look: &ClusterLook) -> Result<DriftReport> {
+    async fn drift_in(&self, cluster: &ClusterRecord, look: &ClusterLook, began: Timestamp) -> Result<DriftReport> {
         let name = &cluster.info.name;
         let applied = self.applied_settings(cluster).await?;
         let mut report = look.drift(&applied);
@@ -69,6 +75,10 @@ impl Engine {
             find(&mut self.registry.read().await?, name).await?.ledger.applied() != cluster.ledger.applied();
         if let Some(rollout) = latest.filter(|rollout| !rollout.state.is_final() || has_moved_on) {
             report.leave_out(&rollout);
+        }
+        // A look that saw no node must not pass for the end of all drift.
+        if !has_moved_on && look.shows_nodes() {
+            Box::pin(self.log_drift(name, &report, began)).await?;
         }
         Ok(report)
     }
@@ -82,6 +92,9 @@ impl Engine {
                 self.connections.keep_only(&clusters);
                 stream::iter(&clusters).for_each_concurrent(AT_ONCE, |cluster| self.refresh_status(cluster)).await;
             }
+            if let Err(error) = self.registry.index_all_revisions().await {
+                tracing::debug!(%error, "cannot index the revisions by key");
+            }
             tokio::time::sleep(self.drift_interval).await;
         }
     }
@@ -90,7 +103,7 @@ impl Engine {
         let name = &cluster.info.name;
         let before = self.last_status(name).unwrap_or_default();
         let refresh = async {
-            let status = self.status_of(cluster).await?;
+            let status = self.status_of(cluster, CERTIFICATES_EVERY).await?;
             if status.drifted > before.drifted {
                 tracing::warn!(cluster = name, values = status.drifted, "drift; `kafconf drift` shows it");
             }
@@ -104,16 +117,20 @@ impl Engine {
         }
     }
 
-    async fn status_of(&self, cluster: &ClusterRecord) -> Result<ClusterStatus> {
+    async fn status_of(&self, cluster: &ClusterRecord, certificates_age: Duration) -> Result<ClusterStatus> {
         let name = &cluster.info.name;
         let has_rollout = self.registry.read().await?.unfinished_execution(name).await?.is_some();
-        let look = match self.survey(cluster, Depth::Partitions, false).await {
+        let began = now();
+        let mut look = match self.survey(cluster, Depth::Partitions, false).await {
             Err(error @ (Error::ClusterUnreachable(_) | Error::MissingKey(_))) => {
                 ClusterLook::failed(error.to_string())
             }
             look => look?,
         };
-        let drift = self.drift_in(cluster, &look).await?;
+        let drift = self.drift_in(cluster, &look, began).await?;
+        if let Some(observation) = look.observation_mut() {
+            self.read_certificates(cluster, observation, |_| true, certificates_age).await;
+        }
         let mut status = look.status();
         status.judge_fresh_connections(&self.refusing_brokers(cluster, look.observation()).await);
         status.judge_convergence(&cluster.ledger, &drift, look.is_whole(), has_rollout);
@@ -121,8 +138,10 @@ impl Engine {
         Ok(status)
     }
 
-    async fn applied_settings(&self, cluster: &ClusterRecord) -> Result<Settings> {
+    /// With its selectors for nodes, and without those for clusters.
+    pub(super) async fn applied_settings(&self, cluster: &ClusterRecord) -> Result<Settings> {
         let Some(applied) = cluster.ledger.applied() else { return Ok(Settings::new()) };
-        Ok(kafconf_validator::settings(&self.find_revision(&applied.configuration, Some(applied.revision)).await?.text))
+        let revision = self.find_revision(&applied.configuration, Some(applied.revision)).await?;
+        Ok(selector::for_cluster(&kafconf_validator::settings(&revision.text), &cluster.info.name))
     }
 }

@@ -2,7 +2,7 @@
 
 use kafconf_openapi::{Imported, Role, StoredRevision};
 use kafconf_registry::{Appended, Draft, Expect};
-use kafconf_validator::{msk, render, validate};
+use kafconf_validator::{Platform, msk, render, validate};
 
 use crate::input::check_name;
 use crate::{Caller, Engine, Error, Result};
@@ -15,6 +15,9 @@ impl Engine {
             caller.require_on(Role::Editor, cluster)?;
             check_name(name)?;
             let (mut import, platform, kafka_version) = self.read_import(caller, cluster).await?;
+            // Only the bundled fleet goes by MSK's rules and can have unlike nodes, for which those have no selectors.
+            let selects_nodes = import.settings.keys().any(|key| key.starts_with('%'));
+            let platform = if selects_nodes { Platform::Kafka } else { platform };
             // A node's own file may well set keys that the platform keeps out of a configuration.
             let forbidden = import.settings.extract_if(.., |key, _| !msk::allows(platform, key));
             import.left_out.extend(forbidden.map(|(key, _)| key));

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use kafconf_openapi::{
-    Configuration, DiffQuery, Document, NewRevision, Page, PageQuery, RevisionDiff, RevisionInfo, Role, SchemaQuery,
-    StoredRevision, ValidateRequest, Validation,
+    Configuration, DiffQuery, Document, KeyRevision, NewRevision, Page, PageQuery, RevisionDiff, RevisionInfo, Role,
+    SchemaQuery, StoredRevision, ValidateRequest, Validation,
 };
 use kafconf_registry::{Appended, Draft, Expect, Order, Reader, Revision};
 use kafconf_validator::{Options, Report, Validated, object, settings};
 
-use crate::input::{check_name, document_bytes, examine, validated};
+use crate::input::{check_key, check_name, document_bytes, examine, validated};
 use crate::{Caller, Engine, Error, Result};
 
 /// What only the MSK door asks of a write.
@@ -136,6 +136,19 @@ impl Engine {
             }
         }
         Ok(page)
+    }
+
+    /// The revisions that have changed a key, newest first.
+    pub async fn key_history(
+        &self,
+        caller: &Caller,
+        name: &str,
+        key: &str,
+        page: &PageQuery,
+    ) -> Result<Page<KeyRevision>> {
+        self.revision(caller, name, None).await?;
+        check_key(key)?;
+        Ok(self.registry.key_history(name, key, page).await?)
     }
 
     pub async fn diff(&self, caller: &Caller, name: &str, query: &DiffQuery) -> Result<RevisionDiff> {

@@ -2,6 +2,7 @@
 
 mod admit;
 mod control;
+mod maintain;
 mod propose;
 pub(crate) mod record;
 mod requested;

@@ -1,9 +1,9 @@
 //! Plans for a revision, for unsaved text and for a rollback. Nothing here writes.
 
 use kafconf_openapi::{Document, PlanRequest, Role, RollbackPlanRequest};
-use kafconf_planner::{Depth, Plan, RolloutOptions, Target, Warning, hazards};
+use kafconf_planner::{Depth, Plan, RolloutOptions, Target, Warning, WarningCode, hazards};
 use kafconf_registry::ClusterRecord;
-use kafconf_validator::{Options, Settings};
+use kafconf_validator::{Options, Settings, selector};
 
 use super::requested::Requested;
 use super::rollback::Rollback;
@@ -26,6 +26,11 @@ impl Engine {
         let mut plan = self.plan_requested(&cluster, &requested, options, Direction::Forward).await?.plan;
         plan.warnings.extend(cluster.ledger.warn_of_apply(&cluster.info.name, &request.configuration));
         plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &requested).await?);
+        let settings = requested.target().map(Target::settings).unwrap_or_default();
+        if selector::for_cluster(&settings, &cluster.info.name).is_empty() {
+            plan.warnings.extend(cluster.ledger.warn_of_empty(&plan));
+        }
+        plan.warnings.extend(self.warn_of_unknown_clusters(caller, &settings).await?);
         let running =
             self.registry.read().await?.unfinished_execution(&cluster.info.name).await?.map(|run| run.rollout);
         if let Some(source) = &request.source {
@@ -75,6 +80,19 @@ impl Engine {
         self.add_lost_records(cluster, observation, plan).await;
     }
 
+    /// A line for another cluster is what selectors are for. One for a cluster that does not exist is likely a slip.
+    async fn warn_of_unknown_clusters(&self, caller: &Caller, settings: &Settings) -> Result<Vec<Warning>> {
+        let mut warnings = Vec::new();
+        // The plan must not tell a caller which clusters exist beyond their scope.
+        for name in selector::clusters(settings).into_iter().filter(|name| caller.sees(name)) {
+            if self.registry.read().await?.cluster(name).await?.is_none() {
+                let message = format!("`%cluster-{name}.` matches no node, since no cluster is called `{name}`");
+                warnings.push(Warning { code: WarningCode::UnmatchedSelector, message });
+            }
+        }
+        Ok(warnings)
+    }
+
     /// What went wrong with the same text on any cluster that the caller may see.
     async fn warn_of_setbacks(
         &self,
@@ -94,6 +112,9 @@ impl Engine {
         options: RolloutOptions,
         direction: Direction,
     ) -> Result<Planned> {
+        if let Requested::Maintenance(task) = requested {
+            return Box::pin(self.plan_task(cluster, task, options)).await;
+        }
         let mut planned = Box::pin(self.plan_on(cluster, requested.target(), options, direction)).await?;
         if let Requested::Stored(revision, _) = requested {
             planned.plan.target = Some(revision.clone());

@@ -46,7 +46,7 @@ pub(crate) async fn record(
 }
 
 /// Accepted risks, for the audit log.
-pub(super) fn accepting(codes: &[RiskCode]) -> String {
+pub(crate) fn accepting(codes: &[RiskCode]) -> String {
     let codes: Vec<_> = codes.iter().map(|code| code.code()).collect();
     format!("accepting {}", if codes.is_empty() { "no risk".to_owned() } else { codes.join(", ") })
 }

@@ -4,11 +4,15 @@ use kafconf_planner::{RevisionRef, Target};
 use kafconf_registry::Revision;
 use kafconf_validator::Validated;
 
+use crate::targets::Task;
+
 pub(super) enum Requested {
     Stored(RevisionRef, Target),
     Unsaved(Box<Validated>, Target),
     /// The state before kafconf.
     Origin,
+    /// No revision, but work on the nodes.
+    Maintenance(Task),
 }
 
 impl Requested {
@@ -22,7 +26,14 @@ impl Requested {
     pub fn target(&self) -> Option<&Target> {
         match self {
             Self::Stored(_, target) | Self::Unsaved(_, target) => Some(target),
-            Self::Origin => None,
+            Self::Origin | Self::Maintenance(_) => None,
+        }
+    }
+
+    pub fn hook(&self) -> Option<String> {
+        match self {
+            Self::Maintenance(Task::Restart(choice)) => choice.hook.clone(),
+            _ => None,
         }
     }
 

@@ -22,6 +22,14 @@ impl Engine {
         let name = &cluster.info.name;
         let mut reader = self.registry.read().await?;
         if let Some(holder) = reader.unfinished_execution(name).await?.map(|execution| execution.rollout) {
+            if holder.state == RolloutState::Paused && holder.maintenance.is_some() {
+                let id = holder.id;
+                let message = format!(
+                    "the paused rollout {id} changes no revision, so it has nothing to put back. To undo an earlier \
+                     change, first end it with `kafconf rollout abort {id}`"
+                );
+                return Err(Error::conflict("rollout-in-progress", message));
+            }
             let leads_there = to.is_none() || to == cluster.ledger.applied();
             if holder.state == RolloutState::Paused && leads_there {
                 return Ok(Rollback::TurnRound(Box::new(holder)));

@@ -28,7 +28,7 @@ impl Engine {
         let event = caller.event("rollout.start", &request.configuration).on_cluster(name);
         self.auditing_refusal(&event, async {
             let cluster = self.cluster_record(caller, Role::Operator, name).await?;
-            check_text("Idempotency-Key", idempotency_key.as_deref(), KEY_CHARS)?;
+            check_idempotency_key(idempotency_key.as_deref())?;
             if let Some(key) = &idempotency_key
                 && let Some(rollout) = self.registry.read().await?.rollout_by_key(name, key).await?
             {
@@ -110,7 +110,7 @@ impl Engine {
         Ok(execution.rollout)
     }
 
-    async fn place(
+    pub(super) async fn place(
         &self,
         caller: &Caller,
         cluster: ClusterRecord,
@@ -139,7 +139,9 @@ impl Engine {
         }
         let Planned { plan, work, ledger, kafka_cluster_id } = planned.ok_or(Error::PlanStale)??;
         let stored = find(&mut transaction, name).await?;
-        if stored.ledger != cluster.ledger || stored.info.uid != cluster.info.uid {
+        if (&stored.ledger, &stored.info.uid, &stored.info.cordoned)
+            != (&cluster.ledger, &cluster.info.uid, &cluster.info.cordoned)
+        {
             return Err(Error::PlanStale);
         }
 
@@ -152,6 +154,7 @@ impl Engine {
             rollback: start.rollback,
             undoes: start.undoes,
             source: start.source,
+            hook: start.requested.hook(),
             author: caller.name().to_owned(),
             accepted: RiskCode::ALL.into_iter().filter(|code| start.accept.contains(code)).collect(),
             ..Rollout::new(new_id(), name.clone(), plan, start.options, now())
@@ -169,7 +172,7 @@ impl Engine {
                 let found = transaction.revision(&configuration, Some(revision)).await?;
                 found.filter(|found| found.text == target.text).ok_or(Error::PlanStale)?;
             }
-            Requested::Origin => {}
+            Requested::Origin | Requested::Maintenance(_) => {}
         }
         if rollout.steps.is_empty() {
             rollout.end(RolloutState::Succeeded, None, now());
@@ -190,12 +193,22 @@ impl Engine {
     }
 }
 
+pub(super) fn check_idempotency_key(key: Option<&str>) -> Result<()> {
+    check_text("Idempotency-Key", key, KEY_CHARS)
+}
+
 /// Short enough to type, and random so that it never repeats, even after a restore.
 fn new_id() -> String {
     format!("r-{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
 }
 
 fn describe(rollout: &Rollout) -> String {
+    if rollout.maintenance.is_some() {
+        let nodes = rollout.worked_on();
+        let nodes = if nodes.is_empty() { "no node".to_owned() } else { words::nodes(&nodes) };
+        let hook = rollout.hook.as_ref().map(|hook| format!(" with the hook `{hook}`")).unwrap_or_default();
+        return format!("{nodes}{hook}, {}", accepting(&rollout.accepted));
+    }
     let undoing = rollout.undoes.as_ref().map(|undone| format!(", undoing {}", undone.id)).unwrap_or_default();
     format!("to {}, {}{undoing}", words::target(rollout.target.as_ref()), accepting(&rollout.accepted))
 }

@@ -70,6 +70,7 @@ impl Engine {
         match run.execution.work {
             Work::Kafka(_) => self.tick_kafka(run).await,
             Work::Msk(_) => self.tick_msk(run).await,
+            Work::MskRestart(_) => self.tick_msk_restart(run).await,
         }
     }
 

@@ -28,6 +28,14 @@ pub(crate) fn require_agents(cluster: &ClusterRecord) -> Result<()> {
     Err(Error::conflict("not-a-fleet", message))
 }
 
+/// MSK restarts and replaces its brokers as it sees fit.
+pub(crate) fn require_own_nodes(cluster: &ClusterRecord) -> Result<()> {
+    if cluster.info.kind == ClusterKind::Msk {
+        return Err(Error::bad_request("MSK looks after its brokers itself, so none can be cordoned or retired"));
+    }
+    Ok(())
+}
+
 /// Turns the cluster into a fleet.
 pub(crate) fn give_agents(cluster: &mut ClusterRecord) -> Result<()> {
     if cluster.info.kind == ClusterKind::Msk {

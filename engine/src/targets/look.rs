@@ -40,6 +40,24 @@ impl ClusterLook {
         }
     }
 
+    pub fn observation_mut(&mut self) -> Option<&mut Observation> {
+        match self {
+            Self::Kafka(observation) => Some(observation),
+            Self::Msk(_, brokers) => brokers.as_mut(),
+        }
+    }
+
+    /// Whether it is a look at anything, as against one that could not be taken.
+    pub fn shows_nodes(&self) -> bool {
+        self.observation().is_none_or(|observation| observation.nodes.iter().any(|node| node.answers))
+    }
+
+    /// What MSK itself is doing to the brokers, if anything.
+    pub fn busy(&self) -> Option<String> {
+        let Self::Msk(snapshot, _) = self else { return None };
+        (!snapshot.cluster.is_active()).then(|| format!("the cluster is {}", snapshot.cluster.describe_state()))
+    }
+
     /// Every node is there, and nobody else is at work on them.
     pub fn is_whole(&self) -> bool {
         match self {

@@ -4,11 +4,13 @@ mod dispatch;
 mod kafka;
 pub(crate) mod kinds;
 mod look;
+mod maintenance;
 mod msk;
 mod signals;
 
 pub(crate) use self::dispatch::{Direction, Planned};
 pub(crate) use self::kafka::Connections;
 pub(crate) use self::look::ClusterLook;
+pub(crate) use self::maintenance::Task;
 pub(crate) use self::msk::MskClients;
 pub(crate) use self::signals::Rounds;

@@ -1,9 +1,10 @@
 //! A cluster's health in words.
 
-use kafconf_planner::{ClusterStatus, NodeStatus, PartitionStatus, Process, QuorumStatus};
+use jiff::Timestamp;
+use kafconf_planner::{Certificate, ClusterStatus, NodeStatus, PartitionStatus, Process, QuorumStatus};
 use kafconf_validator::Mode;
 
-use super::{Mood, count, list};
+use super::{Mood, count, list, nodes};
 use crate::{Cluster, ClusterKind, Deployment};
 
 /// A cluster that runs a revision, or is on its way to it.
@@ -28,13 +29,18 @@ pub fn convergence(cluster: &Cluster) -> (Mood, String) {
 /// A cluster's worst trouble, in a few words.
 pub fn health(status: &ClusterStatus) -> (Mood, String) {
     let unready = status.nodes.iter().filter(|node| !node.ready).count();
+    let cordoned = status.nodes.iter().filter(|node| node.cordoned).count();
+    let certificates = status.nodes.iter().flat_map(|node| &node.certificates);
+    let expired = certificates.filter(|it| status.checked_at.is_some_and(|now| it.expires_at <= now)).count();
     let partitions =
         |of: fn(&PartitionStatus) -> &Vec<String>| status.partitions.as_ref().map_or(0, |all| of(all).len());
     let troubles = [
         (Mood::Bad, partitions(|all| &all.offline), "partition", "offline"),
         (Mood::Bad, partitions(|all| &all.under_min_isr), "partition", "below min ISR"),
+        (Mood::Bad, expired, "certificate", "expired"),
         (if unready == status.nodes.len() { Mood::Bad } else { Mood::Warn }, unready, "node", "not ready"),
         (Mood::Warn, partitions(|all| &all.under_replicated), "partition", "under-replicated"),
+        (Mood::Warn, cordoned, "node", "cordoned"),
     ];
     match troubles.into_iter().find(|(_, number, ..)| *number > 0) {
         Some((mood, number, noun, state)) => (mood, format!("{} {state}", count(number, noun))),
@@ -79,7 +85,33 @@ pub fn beyond_repair(kind: ClusterKind) -> Option<&'static str> {
 /// "broker, active controller".
 pub fn roles(node: &NodeStatus) -> String {
     let others = node.roles.iter().map(String::as_str).filter(|&role| !node.active_controller || role != "controller");
+    let others = others.map(|role| if node.observer && role == "controller" { "observer" } else { role });
     others.chain(node.active_controller.then_some("active controller")).collect::<Vec<_>>().join(", ")
+}
+
+/// "ready", "not ready, cordoned", "ready, stale".
+pub fn node_state(node: &NodeStatus) -> (Mood, String) {
+    let marks =
+        [(true, if node.ready { "ready" } else { "not ready" }), (node.cordoned, "cordoned"), (node.stale, "stale")];
+    let mood = match node.ready {
+        _ if node.cordoned => Mood::Warn,
+        false => Mood::Bad,
+        true if node.stale => Mood::Warn,
+        true => Mood::Good,
+    };
+    (mood, marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark).collect::<Vec<_>>().join(", "))
+}
+
+/// "2027-03-01, in 62 days".
+pub fn expiry(certificate: &Certificate, now: Timestamp) -> (Mood, String) {
+    const SOON_DAYS: usize = 30;
+    let day = certificate.expires_at.strftime("%Y-%m-%d");
+    let left = certificate.expires_at.duration_since(now);
+    match usize::try_from(left.as_hours() / 24).unwrap_or(0) {
+        _ if !left.is_positive() => (Mood::Bad, format!("{day}, expired")),
+        0 => (Mood::Bad, format!("{day}, within a day")),
+        days => (if days < SOON_DAYS { Mood::Warn } else { Mood::Good }, format!("{day}, in {}", count(days, "day"))),
+    }
 }
 
 /// What a node's agent says of Kafka's process.
@@ -89,16 +121,19 @@ pub fn process(node: &NodeStatus) -> &'static str {
 
 /// How many failures the quorum can take.
 pub fn quorum_margin(quorum: &QuorumStatus) -> String {
-    match quorum.tolerates {
+    let margin = match quorum.tolerates {
         0 => "can take no failure".to_owned(),
         failures => format!("can take {}", count(failures as usize, "failure")),
+    };
+    if quorum.observers.is_empty() {
+        margin
+    } else {
+        format!("{margin}; observing with no vote: {}", nodes(&quorum.observers))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use jiff::Timestamp;
-
     use super::*;
 
     #[test]

@@ -9,7 +9,8 @@ use super::{Mood, NAMED, count, list, nodes};
 
 /// "5 changes: 3 live, 2 by restart. 3 restarts, 1 risk."
 pub fn plan_summary(plan: &Plan) -> String {
-    let methods: BTreeSet<_> = plan.changes.iter().map(|change| change.method).collect();
+    let (kept, changes): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| is_kept(change));
+    let methods: BTreeSet<_> = changes.iter().map(|change| change.method).collect();
     let by_method = methods.into_iter().map(|method| {
         let words = match method {
             Method::Restart => "by restart",
@@ -17,16 +18,32 @@ pub fn plan_summary(plan: &Plan) -> String {
             Method::None => "without effect",
             _ => method.as_str(),
         };
-        format!("{} {words}", plan.changes.iter().filter(|change| change.method == method).count())
+        format!("{} {words}", changes.iter().filter(|change| change.method == method).count())
     });
-    let changes = match plan.changes.len() {
-        0 => "No changes".to_owned(),
+    let changes = match changes.len() {
+        0 if plan.steps.is_empty() => "No changes".to_owned(),
+        0 => "No value changes".to_owned(),
         changes => format!("{} ({})", count(changes, "change"), by_method.collect::<Vec<_>>().join(", ")),
     };
     let restarts = plan.steps.iter().filter(|step| step.kind == StepKind::Restart).count();
-    let others = [(restarts, "node restart"), (plan.risks.len(), "risk"), (plan.blockers.len(), "blocker")];
+    let others = [
+        (kept.len(), "kept value"),
+        (restarts, "node restart"),
+        (plan.risks.len(), "risk"),
+        (plan.blockers.len(), "blocker"),
+    ];
     let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
     std::iter::once(changes).chain(others).collect::<Vec<_>>().join(", ")
+}
+
+/// Whether the nodes go on running the value that they have, and only the place that holds it changes.
+fn is_kept(change: &Change) -> bool {
+    change.keeps_value() && matches!(change.method, Method::Live | Method::Restart)
+}
+
+/// How a change reaches the nodes, in a word.
+pub fn change_method(change: &Change) -> (Mood, &'static str) {
+    if is_kept(change) { (Mood::Quiet, "kept") } else { (method_mood(change.method), change.method.name()) }
 }
 
 /// A plan's own notes, and one about the overrides that it leaves alone.

@@ -1,9 +1,11 @@
 //! A rollout's course in words.
 
-use jiff::Timestamp;
-use kafconf_planner::{Event, NodeId, Rollout, RolloutState, Stage, StepState};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Mood, duration, list, target};
+use jiff::Timestamp;
+use kafconf_planner::{Event, Intent, Maintenance, NodeId, Rollout, RolloutState, Stage, Step, StepKind, StepState};
+
+use super::{Mood, duration, list, nodes, target};
 
 /// A rollout's state, and its change of course if it has made one.
 pub fn rollout_state(rollout: &Rollout) -> (Mood, &'static str) {
@@ -23,7 +25,23 @@ pub fn rollout_state(rollout: &Rollout) -> (Mood, &'static str) {
 /// "main@2 to local", "local back to main@1".
 pub fn rollout_subject(rollout: &Rollout) -> String {
     let (cluster, target) = (&rollout.cluster, target(rollout.target.as_ref()));
-    if rollout.rollback { format!("{cluster} back to {target}") } else { format!("{target} to {cluster}") }
+    match rollout.intent() {
+        Intent::Apply => format!("{target} to {cluster}"),
+        Intent::RollBack => format!("{cluster} back to {target}"),
+        Intent::Maintain(_) => format!("{} on {cluster}", rollout_aim(rollout)),
+    }
+}
+
+/// "main@2", "back to main@1", "restart with the hook `patch`".
+pub fn rollout_aim(rollout: &Rollout) -> String {
+    let target = target(rollout.target.as_ref());
+    match (rollout.intent(), &rollout.hook) {
+        (Intent::Apply, _) => target,
+        (Intent::RollBack, _) => format!("back to {target}"),
+        (Intent::Maintain(Maintenance::Restart), Some(hook)) => format!("restart with the hook `{hook}`"),
+        (Intent::Maintain(Maintenance::ReloadCerts), _) => "reload of certificates".to_owned(),
+        (Intent::Maintain(work), _) => work.to_string(),
+    }
 }
 
 /// How long a rollout took, or has taken so far.
@@ -34,6 +52,9 @@ pub fn rollout_duration(rollout: &Rollout, now: Timestamp) -> String {
 /// How things stand, in a sentence.
 pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
     let (cluster, target, took) = (&rollout.cluster, target(rollout.target.as_ref()), rollout_duration(rollout, now));
+    if let Some(verdict) = maintenance_verdict(rollout, &took) {
+        return verdict;
+    }
     match rollout.state {
         RolloutState::Succeeded => format!("Succeeded in {took}: {target} is applied to {cluster}."),
         RolloutState::RolledBack if !rollout.left_in_place.is_empty() => {
@@ -50,6 +71,23 @@ pub fn verdict(rollout: &Rollout, now: Timestamp) -> String {
             )
         }
     }
+}
+
+/// Work that has ended says which nodes it has reached, since it has no values to speak of.
+fn maintenance_verdict(rollout: &Rollout, took: &str) -> Option<String> {
+    let deed = if rollout.maintenance? == Maintenance::Restart { "restarted" } else { "reloaded the stores of" };
+    let is_done =
+        |step: &&Step| step.state == StepState::Done && matches!(step.kind, StepKind::Restart | StepKind::Alter);
+    let done: BTreeSet<NodeId> = rollout.steps.iter().filter(is_done).flat_map(|step| step.nodes.clone()).collect();
+    let done = if done.is_empty() { "no node".to_owned() } else { nodes(&Vec::from_iter(done)) };
+    let end = match rollout.state {
+        RolloutState::Succeeded => return Some(format!("Succeeded in {took}: {deed} {done} on {}.", rollout.cluster)),
+        RolloutState::RolledBack => "Stopped",
+        RolloutState::Failed => "Failed",
+        RolloutState::Aborted => "Aborted",
+        _ => return None,
+    };
+    Some(format!("{end} after {took}, having {deed} {done}."))
 }
 
 pub fn unverified(rollout: &Rollout) -> Option<String> {
@@ -97,7 +135,7 @@ pub fn next_commands(rollout: &Rollout) -> Vec<(&'static str, String)> {
             let accept: String = new_risks.map(|risk| format!(" --accept {}", risk.code)).collect();
             let mut commands = vec![("Go on", format!("kafconf rollout resume {id}{accept}"))];
             // Turning a rollback round would bring back what it is getting away from.
-            if !rollout.rollback && !rollout.reverting {
+            if rollout.intent() == Intent::Apply && !rollout.reverting {
                 commands.push(("Put the values back", format!("kafconf rollback {cluster}")));
             }
             commands.push(abort);
@@ -118,7 +156,7 @@ pub fn next_commands(rollout: &Rollout) -> Vec<(&'static str, String)> {
 /// Each node that a rollout touches, by id, with its events in order.
 pub fn lanes(rollout: &Rollout) -> Vec<(NodeId, Vec<&Event>)> {
     let planned = rollout.steps.iter().flat_map(|step| &step.nodes);
-    let mut lanes: std::collections::BTreeMap<_, _> = planned.map(|&node| (node, Vec::new())).collect();
+    let mut lanes: BTreeMap<_, _> = planned.map(|&node| (node, Vec::new())).collect();
     for event in rollout.events.iter().filter(|event| event.stage != Stage::Note) {
         for &node in &event.nodes {
             lanes.entry(node).or_default().push(event);

@@ -30,6 +30,26 @@ pub struct AgentReport {
     /// What waits in the files. Agents of release 0.1.0 do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<FileReport>,
+    /// The stop command of the restart in `restart` has failed, so the old process still runs. `error` says why.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stop_failed: bool,
+    /// The names of the hooks that the agent was started with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hooks: Vec<String>,
+    /// How far the hook of the restart in `restart` has come, once Kafka has stopped. `error` has a failure's output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hook: Option<HookState>,
+}
+
+vocabulary! {
+    pub enum HookState in "snake_case" or Unrecognized {
+        Running,
+        Done,
+        /// It ended together with its agent, as at a reboot.
+        Unwitnessed,
+        /// Kafka is left stopped.
+        Failed,
+    }
 }
 
 vocabulary! {
@@ -56,4 +76,7 @@ pub struct Directive {
     /// Once the file is written, stop Kafka if it runs and start it, unless this token has been taken on before.
     /// The permission holds only at the moment that it is received.
     pub restart: Option<String>,
+    /// The name of the hook to run between that stop and that start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hook: Option<String>,
 }

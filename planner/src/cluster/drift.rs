@@ -1,13 +1,13 @@
 //! Where a cluster differs from its applied revision.
 
 use jiff::Timestamp;
-use kafconf_validator::{Settings, catalog, value};
+use kafconf_validator::{Settings, catalog};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::next_start::{NextStart, NextStartKind, next_starts};
-use crate::settings::Model;
 use crate::settings::keys::HIDDEN;
+use crate::settings::{Expected, Model};
 use crate::{Layer, Node, NodeId, Observation, Rollout};
 
 /// Where a cluster differs from its applied revision.
@@ -26,6 +26,9 @@ pub struct DriftReport {
     /// The nodes whose agent does not answer, so that nobody knows what their files hold.
     #[serde(default)]
     pub silent_agents: Vec<NodeId>,
+    /// The nodes that are left out, as they are cordoned.
+    #[serde(default)]
+    pub cordoned: Vec<NodeId>,
     /// The rollout that holds the cluster. Its own progress is left out.
     #[serde(default)]
     pub rollout: Option<String>,
@@ -67,7 +70,7 @@ impl DriftReport {
             let mut changes = rollout.changes.iter().filter(|change| change.key == key);
             let mut edits = rollout.steps.iter().flat_map(|step| &step.edits).filter(|edit| edit.key == key);
             // A key that is dropped goes back to whatever each node had.
-            changes.any(|change| change.restored || change.to == *value)
+            changes.any(|it| it.restored || it.to == *value || it.variants.iter().any(|it| it.to == *value))
                 || edits.any(|edit| edit.value.is_some() && edit.value == *value)
         };
         self.drift.retain(|drift| !is_progress(&drift.key, &drift.actual));
@@ -82,28 +85,32 @@ impl DriftReport {
 /// Where the nodes differ from `applied`, the settings of the applied revision.
 pub fn drift(applied: &Settings, observation: &Observation, now: Timestamp) -> DriftReport {
     let model = Model::of(observation);
-    let mut applied = value::resolve(model.release, applied);
-    applied.retain(|key, _| model.has_effect(key));
+    let applied = Expected::of(applied, &model, observation);
     let has_silent_agent = |node: &&Node| node.awaits_agent || (node.agent.is_some() && !node.agent_answers);
     let mut report = DriftReport {
         checked_at: now,
         next_start: next_starts(&applied, &model, observation),
         silent: observation.down(),
         silent_agents: observation.nodes.iter().filter(has_silent_agent).map(|node| node.id).collect(),
+        cordoned: observation.cordoned.iter().map(|node| node.id).collect(),
         ..DriftReport::default()
     };
-    for (key, expected) in applied {
+    for key in applied.keys().into_iter().map(str::to_owned) {
         let setting = model.setting(&key);
-        let opaque = setting.is_opaque(Some(&expected));
         for node in observation.nodes.iter().filter(|node| node.broker || catalog::acts_on_controller(&key)) {
-            let slot = setting.slots.iter().find(|slot| slot.node == node.id).filter(|_| observation.is_up(node));
+            let slot = setting.slots.iter().find(|slot| slot.node == node.id);
+            let Some(expected) = applied.on(node.id).get(&key).filter(|_| slot.is_none_or(|slot| slot.acts)) else {
+                continue;
+            };
+            let opaque = setting.is_opaque(Some(expected));
+            let slot = slot.filter(|_| observation.is_up(node));
             let actual = slot.map(|slot| setting.actual(slot));
             let reason = match slot.zip(actual) {
                 None if observation.is_up(node) => "the node does not describe its settings",
                 None => "the node does not answer",
                 Some((_, Some(HIDDEN))) => "Kafka does not reveal the value",
                 Some((slot, _)) if opaque && !slot.agent => "Kafka does not reveal the value as it was written",
-                Some((slot, actual)) if actual != Some(&expected) => {
+                Some((slot, actual)) if actual != Some(expected) => {
                     let (expected, actual) = (Some(expected.clone()), actual.map(str::to_owned));
                     report.drift.push(Drift {
                         node: node.id,

@@ -2,9 +2,12 @@
 
 mod agent;
 mod boot;
+mod certificate;
+mod cordon;
 mod drift;
 mod files;
 mod health;
+mod import;
 mod next_start;
 mod observation;
 mod record_life;
@@ -13,11 +16,15 @@ mod values;
 
 pub use self::agent::*;
 pub use self::boot::*;
+pub use self::certificate::*;
+pub use self::cordon::*;
 pub use self::drift::*;
 pub use self::files::*;
 pub use self::health::NodeHealth;
+pub use self::import::*;
+pub(crate) use self::next_start::is_stale;
 pub use self::next_start::{NextStart, NextStartKind};
 pub use self::observation::*;
 pub use self::record_life::*;
 pub use self::status::*;
-pub use self::values::*;
+pub use self::values::{ValueCell, ValueGrid, ValueRow, values};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::plan::risk;
-use crate::settings::{Files, Model, keys};
+use crate::settings::{Expected, Files, Model, keys};
 use crate::{Change, Node, NodeId, Observation, words};
 
 /// One thing that waits for a node's next start.
@@ -42,8 +42,17 @@ vocabulary! {
     }
 }
 
-/// What waits on every node that can be seen. `applied` holds the applied revision's settings, resolved.
-pub(super) fn next_starts(applied: &Settings, model: &Model, observation: &Observation) -> Vec<NextStart> {
+/// Whether a restart would have the node read something new. What we have set live it runs already.
+pub(crate) fn is_stale(node: &Node, model: &Model, observation: &Observation) -> bool {
+    let Some((files, layers)) = Files::of(node, observation, model.release).zip(model.node(node.id)) else {
+        return false;
+    };
+    let is_running = !files.is_guessed && !node.is_stopped();
+    is_running && !files.changes(&files.next(), [&layers.own, &model.cluster], observation).is_empty()
+}
+
+/// What waits on every node that can be seen.
+pub(super) fn next_starts(applied: &Expected, model: &Model, observation: &Observation) -> Vec<NextStart> {
     let mut found = Vec::new();
     for node in &observation.nodes {
         let mut add = |kind, key: Option<&str>, value: Option<&String>, message| {
@@ -96,9 +105,10 @@ fn edits(
     files: &Files,
     file: &Settings,
     changes: Vec<Change>,
-    applied: &Settings,
+    revision: &Expected,
     observation: &Observation,
 ) -> Vec<(NextStartKind, String, String)> {
+    let (applied, set_for_any) = (revision.on(node.id), revision.keys());
     let mut edits: Vec<(NextStartKind, String, String)> = Vec::new();
     let mut add = |kind, key: &str, message| {
         if edits.iter().all(|(_, known, _)| known != key) {
@@ -121,12 +131,12 @@ fn edits(
             add(NextStartKind::OffRevision, key, message);
         }
     }
-    for key in files.written.keys().filter(|key| !applied.contains_key(*key) && files.reads(key, observation)) {
+    for key in files.written.keys().filter(|key| !set_for_any.contains(key.as_str()) && files.reads(key, observation)) {
         let message =
             format!("its file gives {key} {} from another rollout, and the revision does not set it", in_file(key));
         add(NextStartKind::OffRevision, key, message);
     }
-    for change in changes.into_iter().filter(|_| !files.is_guessed) {
+    for change in changes.into_iter().filter(|change| !files.is_guessed || files.is_seen_edit(&change.key)) {
         let is_wanted = change.to.is_some() && change.to.as_ref() == applied.get(&change.key);
         let risks = risk::of_changes(std::slice::from_ref(&change), file, Some(observation));
         let value = |value: &Option<String>| words::value(&change.key, value.as_deref());

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kafconf_validator::{Mode, Release, Settings};
 use serde::{Deserialize, Serialize};
 
-use crate::AgentReport;
+use crate::{AgentReport, Certificate};
 
 /// A node's `node.id` or `broker.id`.
 pub type NodeId = i32;
@@ -28,17 +28,26 @@ pub enum Depth {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observation {
     pub depth: Depth,
+    /// What kafconf calls the cluster, for `%cluster-` selectors.
+    pub name: String,
     /// `None` when no node answered.
     pub cluster_id: Option<String>,
     pub mode: Mode,
     /// The feature `eligible.leader.replicas.version` is on.
     pub elr: bool,
-    /// Every node that the inventory, the metadata, a replica list or the quorum names, by id.
+    /// Every node that the inventory, the metadata, a replica list or the quorum names, by id, but for those in
+    /// `cordoned`.
     pub nodes: Vec<Node>,
+    /// The nodes that kafconf leaves alone and counts as away.
+    pub cordoned: Vec<Node>,
     /// The cluster-level dynamic defaults.
     pub overrides: Values,
     /// `None` in ZooKeeper mode, and when the quorum has no leader that answers.
     pub quorum: Option<Quorum>,
+    /// The nodes that follow the quorum without a vote, brokers included.
+    pub observers: Vec<NodeId>,
+    /// Somebody else runs the controllers and does not show them, as MSK does.
+    pub hides_quorum: bool,
     /// The quorum's leader, or in ZooKeeper mode the controller.
     pub active_controller: Option<NodeId>,
     /// Internal topics included, by name. Empty at [`Depth::Nodes`].
@@ -100,6 +109,8 @@ pub struct Node {
     pub agent_answers: bool,
     /// It is known to have an agent, of which there is no word. Its files may hold anything.
     pub awaits_agent: bool,
+    /// What its TLS listeners show. Only some looks ask.
+    pub certificates: Vec<Certificate>,
 }
 
 /// A node's own description of its configuration, split by layer. Keys are spelt as Kafka lists them.
@@ -198,12 +209,16 @@ impl Observation {
     pub fn empty(depth: Depth) -> Self {
         Self {
             depth,
+            name: String::new(),
             cluster_id: None,
             mode: Mode::Kraft,
             elr: false,
             nodes: Vec::new(),
+            cordoned: Vec::new(),
             overrides: Values::new(),
             quorum: None,
+            observers: Vec::new(),
+            hides_quorum: false,
             active_controller: None,
             topics: Vec::new(),
             hidden: Vec::new(),

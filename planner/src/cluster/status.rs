@@ -7,7 +7,11 @@ use kafconf_validator::Mode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Depth, DriftReport, Ledger, NextStart, NodeId, Observation, Process, words};
+use super::is_stale;
+use crate::settings::Model;
+use crate::{
+    Certificate, Depth, DriftReport, Ledger, NextStart, Node, NodeHealth, NodeId, Observation, Process, words,
+};
 
 /// A cluster's nodes and health, from one look.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -48,6 +52,18 @@ pub struct NodeStatus {
     pub kafka_version: Option<String>,
     /// What its agent says. Null without one that answers.
     pub process: Option<Process>,
+    /// kafconf leaves it alone, and counts it as away.
+    #[serde(default)]
+    pub cordoned: bool,
+    /// Its file has changed since it started, so a restart would bring something in.
+    #[serde(default)]
+    pub stale: bool,
+    /// It is a controller that follows the quorum without a vote.
+    #[serde(default)]
+    pub observer: bool,
+    /// What its TLS listeners show, as far as kafconf can reach them.
+    #[serde(default)]
+    pub certificates: Vec<Certificate>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -57,6 +73,9 @@ pub struct QuorumStatus {
     pub caught_up: u32,
     /// How many more voters can fail before the majority is lost.
     pub tolerates: u32,
+    /// The controllers that follow it without a vote. They count towards no majority.
+    #[serde(default)]
+    pub observers: Vec<NodeId>,
 }
 
 /// The partitions, and those in trouble as `topic-3`.
@@ -89,14 +108,25 @@ impl ClusterStatus {
             return;
         }
         self.drifted = u32::try_from(drift.drift.len()).unwrap_or(u32::MAX);
-        self.converged = is_whole && drift.silent_agents.is_empty() && !drift.has_drift() && !ledger.unfinished;
+        let is_all_seen = drift.silent_agents.is_empty() && drift.cordoned.is_empty();
+        self.converged = is_whole && is_all_seen && !drift.has_drift() && !ledger.unfinished;
     }
 }
 
 /// A cluster's nodes and health, but for what [`ClusterStatus::judge_convergence`] adds.
 pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
-    let nodes = observation.nodes.iter().map(|node| {
-        let reason = observation.unreadiness(node);
+    let model = Model::of(observation);
+    let is_cordoned = |node: &Node| observation.node(node.id).is_none();
+    let mut all: Vec<&Node> = observation.nodes.iter().chain(&observation.cordoned).collect();
+    all.sort_by_key(|node| node.id);
+    let is_observer = |node: &Node| node.controller && !observation.votes(node);
+    let nodes = all.iter().map(|node| {
+        let mut reason = observation.unreadiness(node);
+        let directories = NodeHealth::FailedLogDirs(node.failed_log_dirs.clone()).to_string();
+        if let Some(reason) = reason.as_mut().filter(|it| !node.failed_log_dirs.is_empty() && **it != directories) {
+            // It is the likely cause of whatever else is amiss.
+            *reason += &format!(", and {directories}");
+        }
         let roles = [(node.broker, "broker"), (node.controller, "controller")];
         NodeStatus {
             id: node.id,
@@ -108,13 +138,21 @@ pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
             rack: node.rack.clone(),
             kafka_version: node.release.map(|release| release.to_string()),
             process: node.process(),
+            cordoned: is_cordoned(node),
+            stale: is_stale(node, &model, observation),
+            observer: is_observer(node),
+            certificates: node.certificates.clone(),
         }
     });
     let quorum = observation.quorum.as_ref().map(|quorum| {
         let up = |id| observation.node(id).is_some_and(|node| observation.is_up(node));
         let voters = quorum.voters.len() as u32;
         let caught_up = quorum.voters.iter().filter(|v| up(v.id) && observation.is_caught_up(v.id)).count() as u32;
-        QuorumStatus { leader: quorum.leader, voters, caught_up, tolerates: caught_up.saturating_sub(voters / 2 + 1) }
+        // Brokers follow the quorum too. One that nothing else names is a controller without an agent.
+        let unnamed = observation.observers.iter().copied().filter(|id| all.iter().all(|node| node.id != *id));
+        let observers = all.iter().filter(|node| is_observer(node)).map(|node| node.id).chain(unnamed).collect();
+        let tolerates = caught_up.saturating_sub(voters / 2 + 1);
+        QuorumStatus { leader: quorum.leader, voters, caught_up, tolerates, observers }
     });
     let sighted = observation.brokers().any(|node| node.answers);
     let mut problems: Vec<String> = observation.gaps.iter().map(|gap| gap.message.clone()).collect();

@@ -1,13 +1,13 @@
-//! What every node runs, key by key: as a grid, and as the settings of a first revision.
+//! What every node runs, key by key.
 
 use std::collections::BTreeSet;
 
-use kafconf_validator::{Settings, catalog, value};
+use kafconf_validator::{Settings, catalog};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::settings::keys::HIDDEN;
-use crate::settings::{Model, Setting};
+use crate::settings::{Expected, Model, Setting};
 use crate::{Layer, NodeId, Observation};
 
 /// What every node runs, key by key.
@@ -20,7 +20,7 @@ pub struct ValueGrid {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ValueRow {
     pub key: String,
-    /// The applied revision's value, if it sets the key.
+    /// The applied revision's value for nodes that no selector names, if it sets the key for them.
     pub expected: Option<String>,
     /// The nodes disagree, and the key is not one that identifies a node.
     pub differs: bool,
@@ -34,71 +34,44 @@ pub struct ValueCell {
     pub value: Option<String>,
     pub source: Layer,
     pub drifted: bool,
-}
-
-/// What a cluster runs, as the settings of a first revision.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Import {
-    pub settings: Settings,
-    /// Keys left out because the nodes disagree.
-    pub disagreements: Vec<ValueRow>,
-    /// The nodes that the cells of `disagreements` stand for.
-    pub nodes: Vec<NodeId>,
-    /// Keys left out because they identify a node, are secret, or cannot be read.
-    pub left_out: Vec<String>,
+    /// The applied revision's value for this node.
+    #[serde(default)]
+    pub expected: Option<String>,
+    /// That value comes from a selector of its role or id.
+    #[serde(default)]
+    pub selected: bool,
 }
 
 /// Every key that any node has, with each node's value.
 pub fn values(applied: &Settings, observation: &Observation) -> ValueGrid {
     let model = Model::of(observation);
-    let applied = value::resolve(model.release, applied);
+    let expected = Expected::of(applied, &model, observation);
     let mut keys = set_keys(&model);
     keys.extend(model.nodes.iter().flat_map(|node| node.reported.iter().flat_map(Settings::keys)).map(String::as_str));
-    keys.extend(applied.keys().map(String::as_str).filter(|key| model.has_effect(key)));
-    let rows = keys.into_iter().map(|key| row(&model.setting(key), applied.get(key), observation));
+    keys.extend(expected.keys());
+    let rows = keys.into_iter().map(|key| row(&model.setting(key), Some(&expected), observation));
     ValueGrid { nodes: observation.nodes.iter().map(|node| node.id).collect(), rows: rows.collect() }
 }
 
-/// The settings that the nodes share, less those that identify a node, are secret or have no effect.
-pub fn import(observation: &Observation) -> Import {
-    let model = Model::of(observation);
-    let mut import = Import { nodes: observation.nodes.iter().map(|node| node.id).collect(), ..Import::default() };
-    for key in set_keys(&model) {
-        let setting = model.setting(key);
-        let row = row(&setting, None, observation);
-        let cells = || row.cells.iter().flatten();
-        if cells().all(|cell| cell.source == Layer::Default) {
-            continue;
-        }
-        let readable = cells().all(|cell| !setting.is_opaque(cell.value.as_deref()));
-        // Reassignment tools own the throttles.
-        if catalog::is_identity(key) || !readable || !model.has_effect(key) || key.ends_with(".throttled.rate") {
-            import.left_out.push(key.to_owned());
-        } else if row.differs {
-            import.disagreements.push(row);
-        } else if let Some(value) = cells().find_map(|cell| cell.value.clone()) {
-            import.settings.insert(key.to_owned(), value);
-        }
-    }
-    import
-}
-
 /// The keys that a file or an override sets anywhere.
-fn set_keys(model: &Model) -> BTreeSet<&str> {
+pub(super) fn set_keys(model: &Model) -> BTreeSet<&str> {
     let mut keys = model.overridden();
     keys.extend(model.nodes.iter().flat_map(|node| node.started.keys()).map(String::as_str));
     keys
 }
 
-fn row(setting: &Setting, expected: Option<&String>, observation: &Observation) -> ValueRow {
+pub(super) fn row(setting: &Setting, applied: Option<&Expected>, observation: &Observation) -> ValueRow {
     let cells = observation.nodes.iter().map(|node| {
         let slot = setting.acting().find(|slot| slot.node == node.id).filter(|_| observation.is_up(node))?;
         let value = setting.actual(slot).or(slot.reported.as_deref());
-        let drifted = value != Some(HIDDEN) && expected.is_some_and(|expected| value != Some(expected));
-        Some(ValueCell { value: value.map(str::to_owned), source: setting.layer(slot), drifted })
+        let expected = applied.and_then(|applied| applied.on(node.id).get(&setting.key)).cloned();
+        let drifted = value != Some(HIDDEN) && expected.as_ref().is_some_and(|expected| value != Some(expected));
+        let selected = applied.is_some_and(|applied| applied.is_selected(node.id, &setting.key));
+        Some(ValueCell { value: value.map(str::to_owned), source: setting.layer(slot), drifted, expected, selected })
     });
     let cells: Vec<_> = cells.collect();
     let distinct: BTreeSet<_> = cells.iter().flatten().map(|cell| &cell.value).collect();
     let differs = distinct.len() > 1 && !catalog::is_identity(&setting.key);
-    ValueRow { key: setting.key.clone(), expected: expected.cloned(), differs, cells }
+    let expected = applied.and_then(|applied| applied.bare.get(&setting.key)).cloned();
+    ValueRow { key: setting.key.clone(), expected, differs, cells }
 }

@@ -55,6 +55,12 @@ impl Gate<'_> {
         if !node.agent_answers {
             return Err(wait(format!("the agent of node {id} does not answer"), vec![id]));
         }
+        self.check_effects(node, together)
+    }
+
+    /// As [`Self::check`], whoever makes the stop.
+    pub fn check_effects(&self, node: &Node, together: &[NodeId]) -> Result<(), Closed> {
+        let id = node.id;
         if node.is_stopped() {
             return Ok(());
         }
@@ -130,6 +136,9 @@ impl Gate<'_> {
 
     fn check_quorum(&self, node: &Node, together: &[NodeId], purpose: Purpose) -> Result<(), Closed> {
         let observation = self.observation;
+        if observation.hides_quorum {
+            return Ok(());
+        }
         let lacks_quorum = observation.mode == Mode::Kraft && observation.quorum.is_none();
         if observation.active_controller.is_none() || lacks_quorum {
             if purpose == Purpose::RepairFailed {
@@ -199,8 +208,13 @@ impl Gate<'_> {
             }
         }
         if !short.is_empty() {
-            let message =
+            let mut message =
                 format!("stopping node {id} would leave too few replicas in sync for {}", words::list(&short));
+            let cordoned = observation.cordoned.iter().map(|node| node.id).filter(|id| missing.contains(id));
+            let cordoned: Vec<NodeId> = cordoned.collect();
+            if !cordoned.is_empty() {
+                message += &format!(", with {} cordoned", words::nodes(&cordoned));
+            }
             return Err(Closed::Wait(Waiting::on_partitions(message, missing.into_iter().collect(), &short)));
         }
         if !left_to_failed.is_empty() {

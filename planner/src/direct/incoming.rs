@@ -8,7 +8,7 @@ use kafconf_validator::{Settings, value};
 
 use super::script::Replay;
 use crate::plan::{blocker, risk};
-use crate::settings::{Files, Model, Wanted, WantedByKey};
+use crate::settings::{Files, Model, WantedByKey};
 use crate::{
     Blocker, BlockerCode, Change, Node, NodeId, Observation, Phase, Plan, Risk, RiskCode, Step, StepKind, words,
 };
@@ -107,7 +107,7 @@ pub fn of_steps(
             for mut change in changes {
                 let was_edited = node.hand_edits().keys().any(|key| value::main_key(key) == change.key);
                 if !is_ours(&change.key, files, all_steps, goal) && (restarts || was_edited) {
-                    change.notes.push(origin(files, was_edited, restarts).to_owned());
+                    change.notes.push(origin(files, &change.key, was_edited, restarts).to_owned());
                     change.notes.extend(files.unverified_class(&change.key));
                     incoming.add(change);
                 }
@@ -126,15 +126,17 @@ pub fn of_steps(
 fn is_ours(key: &str, files: &Files, steps: &[Step], goal: &WantedByKey) -> bool {
     let Some(written) = files.written.get(key) else { return false };
     let mut edits = steps.iter().flat_map(|step| &step.edits);
-    matches!(goal.get(key), Some(Wanted::Value(value)) if value == written)
+    goal.get(key).and_then(|want| want.value_for(files.node)) == Some(written)
         || edits.any(|edit| edit.node == Some(files.node) && edit.key == key && edit.value.as_ref() == Some(written))
 }
 
-fn origin(files: &Files, was_edited: bool, restarts: bool) -> &'static str {
+fn origin(files: &Files, key: &str, was_edited: bool, restarts: bool) -> &'static str {
     match (was_edited, restarts) {
         (true, true) => "not from the revision: an edit of the config file by hand is undone",
         (true, false) => "not from the revision: an edit of the config file by hand is undone, as of the next start",
-        _ if files.is_guessed => "not from the revision: the base file differs in this from what the other nodes run",
+        _ if files.is_guessed && !files.is_seen_edit(key) => {
+            "not from the revision: the base file differs in this from what the other nodes run"
+        }
         _ => "not from the revision: it waits in the node's file, and comes in with the restart",
     }
 }
@@ -195,6 +197,7 @@ impl Incoming {
     pub fn forbidden(&self, after: &Settings, observation: &Observation) -> Vec<Blocker> {
         let mut blockers = blocker::of_lockouts(&self.changes, &self.on_top_of(after), observation);
         blockers.extend(blocker::of_tiering(&self.changes, observation));
+        blockers.extend(blocker::of_listeners(&self.changes, observation));
         blockers
     }
 

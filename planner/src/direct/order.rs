@@ -92,8 +92,8 @@ impl<'a> RestartOrder<'a> {
         self.observation.brokers().any(|node| nodes.contains(&node.id))
     }
 
-    /// Why a node has its place in the order.
-    pub fn reason(&self, node: NodeId, canary: bool, wave_size: usize) -> &'static str {
+    /// Why a node has its place in the order. `is_asked` says that the restart is wanted for its own sake.
+    pub fn reason(&self, node: NodeId, canary: bool, wave_size: usize, is_asked: bool) -> &'static str {
         if self.observation.node(node).is_some_and(|node| !self.is_ready(node)) {
             "it is not ready, so it goes first"
         } else if self.observation.active_controller == Some(node) {
@@ -102,6 +102,8 @@ impl<'a> RestartOrder<'a> {
             "one node goes first, as a canary"
         } else if wave_size > 1 {
             "it shares no partition with the others in its wave"
+        } else if is_asked {
+            "it is next in turn"
         } else {
             "Kafka reads the change only at start-up"
         }

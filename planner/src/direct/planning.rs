@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use kafconf_validator::{Finding, Options, Settings, Severity, catalog, value};
+use kafconf_validator::{Finding, Options, Settings, Severity, catalog, selector};
 
 use super::run::Progress;
 use crate::direct::script::{Script, Terms};
-use crate::direct::{incoming, script, thread_counts};
+use crate::direct::{cordoned, incoming, script, selectors, thread_counts};
 use crate::plan::{blocker, notes, risk};
 use crate::settings::keys::HIDDEN;
-use crate::settings::{Model, WantedByKey, keys, wanted};
+use crate::settings::{Expected, Model, WantedByKey, keys, wanted};
 use crate::{
     Blocker, Change, Layer, Ledger, Method, NodeId, Observation, Override, Phase, Plan, Risk, RolloutOptions, StepKind,
     Target, Work, words,
@@ -19,19 +19,24 @@ use crate::{
 /// rollout of that plan starts. The observation must include partitions.
 pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options: RolloutOptions) -> (Plan, Work) {
     let model = Model::of(observation);
-    let settings = value::resolve(model.release, &target.settings());
-    let goal = wanted::of_revision(&settings, ledger, &model);
+    let revision = selector::for_cluster(&target.settings(), &observation.name);
+    let expected = Expected::of(&revision, &model, observation);
+    let goal = wanted::of_revision(&expected, ledger, &model, observation);
     let after = values_after(&goal, &model);
-    let findings = check(target, &settings, &after, observation);
+    let findings = check(target, &revision, &after, observation);
     let valid = findings.iter().all(|finding| finding.severity != Severity::Error);
     let mut plan = Plan { valid, findings, ..Plan::default() };
     let mut progress = Progress::new(goal, &model, observation, ledger);
 
     if valid {
-        let terms = Terms { options, failed: &ledger.failed, pinned: &ledger.pinned, resumed: false, doubted: false };
+        let (failed, pinned, restarts) = (&ledger.failed, &ledger.pinned, &BTreeSet::new());
+        let terms =
+            Terms { options, failed, pinned, resumed: false, canary: None, doubted: false, restarts, hook: None };
         let script = script::write(&progress.goal, &model, observation, &terms);
         (plan.risks, plan.blockers) = judge(&script, &after, &model, observation);
-        plan.blockers.extend(blocker::of_references(&target.settings()));
+        plan.blockers.extend(blocker::of_references(&revision));
+        plan.blockers.extend(selectors::undeliverable(&expected, &progress.goal, &model, observation));
+        plan.warnings = selectors::unmatched(&revision, &expected, &progress.goal, observation);
         plan.notes = notes(&script, &model, observation);
         plan.unmanaged = unmanaged(&progress.goal, &model);
         progress.foreseen = script.variants.iter().map(incoming::mark).collect();
@@ -40,13 +45,19 @@ pub fn plan(target: &Target, ledger: &Ledger, observation: &Observation, options
         incoming::add_to_plan(&mut plan, &mut progress.foreseen, &progress.goal, &after, &model, observation);
         plan.changes.iter_mut().for_each(|change| notes::annotate(change, observation));
         let is_applied = ledger.history.last().is_some_and(|success| success.hash == target.hash());
-        progress.idle = settings.into_iter().filter(|(key, _)| !model.has_effect(key)).collect();
+        if !is_applied && !ledger.unfinished {
+            // Otherwise the nodes differ through drift, or through a rollout that stopped half-way.
+            plan.warnings.extend(selectors::flattened(&progress.goal, &model));
+        }
+        progress.idle = selector::resolve(model.release, &revision);
+        progress.idle.retain(|key, _| !model.has_effect(selector::split(key).1));
         // Once applied, a key without effect is no news.
         let idle = progress.idle.iter().filter(|(key, value)| !is_applied && ledger.idle.get(*key) != Some(value));
         plan.changes
             .extend(idle.map(|(key, value)| Change::new(key, None, Some(value.clone()), Layer::Default, Method::None)));
         plan.pending = !plan.steps.is_empty() || !plan.blockers.is_empty() || !is_applied;
     }
+    notes::drop_stale_findings(&mut plan);
     plan.seal(target);
     (plan, Work::Kafka(Box::new(progress)))
 }
@@ -58,7 +69,7 @@ pub fn topic_keys(target: &Target, ledger: &Ledger) -> Vec<&'static str> {
         .keys()
         .chain(ledger.owned.keys())
         .chain(ledger.msk.displaced.keys())
-        .filter_map(|key| catalog::topic_key(key))
+        .filter_map(|key| catalog::topic_key(selector::main_key(key)))
         .chain([crate::Topic::TIERING])
         .collect();
     all.into_iter().filter(|key| !crate::Topic::KEYS.contains(key)).collect()
@@ -81,12 +92,15 @@ pub(crate) fn judge(
     let min_isr = lowered.and_then(|change| keys::number(change.to.as_deref()));
     let mut risks = risk::of_changes(&script.variants, after, Some(observation));
     risks.extend(risk::of_restarts(observation, &restarts.collect::<Vec<_>>(), min_isr));
+    risks.extend(risk::of_strimzi(&script.steps, observation));
 
     let repairing = script.steps.iter().any(|step| step.phase == Phase::Repair);
     let mut blockers = blocker::of_view(observation, repairing);
     blockers.extend(script.blockers.iter().cloned());
     blockers.extend(thread_counts::of_dropped_overrides(model).filter(|_| !script.steps.is_empty()));
-    blockers.extend(blocker::of_lockouts(&script.changes, after, observation));
+    blockers.extend(cordoned::traps(&script.steps, observation));
+    blockers.extend(blocker::of_lockouts(&script.variants, after, observation));
+    blockers.extend(blocker::of_listeners(&script.variants, observation));
     blockers.extend(blocker::of_tiering(&script.variants, observation));
     (risk::merge(risks), blockers)
 }
@@ -112,14 +126,16 @@ pub(crate) fn values_after(goal: &WantedByKey, model: &Model) -> Settings {
 }
 
 /// The validator's findings for each release that a node runs.
-fn check(target: &Target, settings: &Settings, after: &Settings, observation: &Observation) -> Vec<Finding> {
+fn check(target: &Target, revision: &Settings, after: &Settings, observation: &Observation) -> Vec<Finding> {
     let releases: BTreeSet<_> = observation.nodes.iter().filter_map(|node| node.release).collect();
     let mut versions: Vec<_> = releases.into_iter().map(Into::into).collect();
     if versions.is_empty() {
         versions.push(target.kafka_version.clone());
     }
     let mut context = after.clone();
-    context.retain(|key, _| !settings.contains_key(key));
+    let set: BTreeSet<&str> = revision.keys().map(|key| selector::main_key(key)).collect();
+    context.retain(|key, _| !set.contains(key.as_str()));
+    let members: Vec<_> = observation.nodes.iter().map(crate::Node::member).collect();
     let mut findings: Vec<Finding> = Vec::new();
     for version in versions {
         let options = Options {
@@ -129,7 +145,7 @@ fn check(target: &Target, settings: &Settings, after: &Settings, observation: &O
             ..Options::shared(target.platform, version)
         };
         let seen: BTreeSet<_> = findings.iter().map(|finding| (finding.rule.to_string(), finding.line)).collect();
-        let found = kafconf_validator::check(&target.text, &options).findings;
+        let found = kafconf_validator::check_on(&target.text, &options, &observation.name, &members).findings;
         findings.extend(found.into_iter().filter(|finding| !seen.contains(&(finding.rule.to_string(), finding.line))));
     }
     findings
@@ -147,12 +163,12 @@ fn unmanaged(goal: &WantedByKey, model: &Model) -> Vec<Override> {
     overrides.filter(|entry| !goal.contains_key(&entry.key)).collect()
 }
 
-fn notes(script: &Script, model: &Model, observation: &Observation) -> Vec<String> {
+pub(crate) fn notes(script: &Script, model: &Model, observation: &Observation) -> Vec<String> {
     let those = |test: &dyn Fn(&crate::Node) -> bool| -> Option<String> {
         let ids: Vec<NodeId> = observation.nodes.iter().filter(|node| test(node)).map(|node| node.id).collect();
         (!ids.is_empty() && !script.steps.is_empty()).then(|| words::nodes(&ids))
     };
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(cordoned::note(&script.steps, observation));
     if let Some(nodes) = those(&|node| observation.is_up(node) && model.node(node.id).is_none()) {
         notes.push(format!("the settings of {nodes} cannot be read, and only cluster-level overrides reach there"));
     }

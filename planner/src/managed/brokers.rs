@@ -57,11 +57,12 @@ pub(super) fn note_overrides(observation: &Observation, release: Release, wanted
     }
 }
 
-/// Adds what restarting every broker risks, given the values that the cluster has before and `after`.
+/// Adds what restarting these brokers risks, given the values that the cluster has before and `after`.
 pub(super) fn assess_restarts(
     snapshot: &Snapshot,
     observation: Option<&Observation>,
     after: &Settings,
+    nodes: &[NodeId],
     plan: &mut Plan,
 ) {
     let number = |values: &Settings, key: &str| values.get(key)?.parse::<i64>().ok();
@@ -73,7 +74,7 @@ pub(super) fn assess_restarts(
             plan.notes.extend(out_of_sync(seen).map(|replicas| format!("The update will wait: {replicas}.")));
             let changes_min_isr = plan.changes.iter().any(|change| change.key == MIN_ISR);
             let min_isr = number(after, MIN_ISR).filter(|_| changes_min_isr);
-            risk::of_partitions(seen, &ids(snapshot, observation), min_isr)
+            risk::of_partitions(seen, nodes, min_isr)
         }
         None => {
             plan.notes.push(

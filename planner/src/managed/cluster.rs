@@ -87,10 +87,15 @@ impl Operation {
     /// A state that we do not know counts as running: MSK adds states, and a guess would be a wrong verdict.
     pub fn outcome(&self) -> Outcome {
         match self.state.as_str() {
-            "UPDATE_COMPLETE" | "SUCCESS" => Outcome::Complete,
-            "UPDATE_FAILED" | "FAILED" => Outcome::Failed,
+            "UPDATE_COMPLETE" | "REBOOT_COMPLETE" | "SUCCESS" => Outcome::Complete,
+            "UPDATE_FAILED" | "REBOOT_FAILED" | "FAILED" => Outcome::Failed,
             _ => Outcome::Running,
         }
+    }
+
+    /// Whether it is a reboot that has begun. One that is still pending looks like any other operation.
+    pub(super) fn is_reboot(&self) -> bool {
+        self.state.starts_with("REBOOT_")
     }
 
     /// The state and the steps on one line, which changes whenever MSK reports progress.

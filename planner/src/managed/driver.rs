@@ -16,7 +16,7 @@ use crate::settings::keys::MIN_ISR;
 use crate::{Change, Layer, Observation, Phase, Risk, Rollout, Stage, Step, StepKind, StepState, Waiting};
 
 /// MSK typically takes 5 to 15 minutes a broker, and reports nothing meanwhile.
-const PER_BROKER: Duration = Duration::from_secs(30 * 60);
+pub(super) const PER_BROKER: Duration = Duration::from_secs(30 * 60);
 
 /// What the plan knew, and MSK's API does not show at each look.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use kafconf_validator::{Finding, Options, Scope, Settings, Severity, check, msk, render, value};
+use kafconf_validator::selector::{self, Member};
+use kafconf_validator::{Finding, Options, Scope, Settings, Severity, check_on, msk, render, value};
 
 use super::driver::Foreseen;
 use super::{Content, Memory, Progress, Push, Snapshot, brokers, halves};
 use crate::plan::{notes, risk};
-use crate::{
-    Blocker, BlockerCode, Change, Depth, Layer, Method, NodeId, Observation, Phase, Plan, RolloutOptions, Step,
-    StepKind, Target,
-};
+use crate::{Change, Depth, Layer, Method, NodeId, Observation, Phase, Plan, RolloutOptions, Step, StepKind, Target};
 
 /// All that a plan is made from.
 pub struct Inputs<'a> {
@@ -24,15 +22,21 @@ pub struct Inputs<'a> {
     pub options: &'a RolloutOptions,
 }
 
-/// The sealed plan, and the state from which its rollout starts.
+/// As [`plan_for`], for a cluster that no selector names.
 pub fn plan(inputs: &Inputs) -> (Plan, Progress) {
+    plan_for("", inputs)
+}
+
+/// The sealed plan for the cluster that kafconf calls `name`, and the state from which its rollout starts.
+pub fn plan_for(name: &str, inputs: &Inputs) -> (Plan, Progress) {
     let Inputs { snapshot, observation, memory, target, .. } = *inputs;
     let cluster = &snapshot.cluster;
-    let wanted = target.settings();
+    let wanted = selector::for_cluster(&target.settings(), name);
     let document = memory.compose(&snapshot.document, &wanted);
     let nodes = brokers::ids(snapshot, observation);
 
-    let mut plan = Plan { findings: findings(inputs, &snapshot.effective(&document)), ..Plan::default() };
+    let mut plan =
+        Plan { findings: findings(name, inputs, &wanted, &snapshot.effective(&document)), ..Plan::default() };
     plan.valid = plan.findings.iter().all(|finding| finding.severity != Severity::Error);
     let mut updates = Vec::new();
     if plan.valid {
@@ -40,6 +44,7 @@ pub fn plan(inputs: &Inputs) -> (Plan, Progress) {
         updates = schedule(inputs, &document, &nodes, &mut plan);
         assess(inputs, &wanted, &document, &nodes, &mut plan);
     }
+    notes::drop_stale_findings(&mut plan);
     plan.pending = !updates.is_empty();
     plan.seal(target);
     let foreseen =
@@ -48,7 +53,12 @@ pub fn plan(inputs: &Inputs) -> (Plan, Progress) {
     (plan, Progress::new(Push::new(cluster.attached.clone(), updates), after, foreseen))
 }
 
-fn findings(&Inputs { snapshot, target, .. }: &Inputs, after: &Settings) -> Vec<Finding> {
+fn findings(
+    name: &str,
+    &Inputs { snapshot, target, .. }: &Inputs,
+    wanted: &Settings,
+    after: &Settings,
+) -> Vec<Finding> {
     let options = Options {
         platform: snapshot.platform(),
         kafka_version: snapshot.version.clone(),
@@ -57,9 +67,10 @@ fn findings(&Inputs { snapshot, target, .. }: &Inputs, after: &Settings) -> Vec<
         mode: Some(snapshot.mode()),
         context: after.clone(),
     };
-    let mut findings = check(&target.text, &options).findings;
+    let any_broker = Member { id: 1, broker: true, controller: false };
+    let mut findings = check_on(&target.text, &options, name, &[any_broker]).findings;
     if snapshot.cluster.tiered {
-        findings.extend(msk::check_tiered(&target.settings()));
+        findings.extend(msk::check_tiered(wanted));
     }
     findings
 }
@@ -164,13 +175,9 @@ fn assess(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[Node
     if let Some(attached) = snapshot.cluster.attached.as_ref().filter(|_| !carried.is_empty()) {
         plan.notes.push(format!("Carried over from {attached}: {}.", carried.join(", ")));
     }
-    if !snapshot.cluster.is_active() {
-        let state = snapshot.cluster.describe_state();
-        let message = format!("the cluster is {state}, and MSK updates only an ACTIVE one; plan again when it is");
-        plan.blockers.push(Blocker::new(BlockerCode::ClusterBusy, message));
-    }
+    plan.blockers.extend(snapshot.busy());
 
     let after = snapshot.effective(document);
     plan.risks = risk::of_changes(&plan.changes, &after, observation);
-    brokers::assess_restarts(snapshot, observation, &after, plan);
+    brokers::assess_restarts(snapshot, observation, &after, nodes, plan);
 }

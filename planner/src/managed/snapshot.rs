@@ -3,6 +3,7 @@
 use kafconf_validator::{KafkaVersion, Mode, Platform, Release, Settings, catalog, msk, value};
 
 use super::Cluster;
+use crate::{Blocker, BlockerCode};
 
 /// Keys whose default on tiered and Express clusters depends on the instance type.
 const SIZED_BY_INSTANCE: [&str; 3] = ["num.io.threads", "num.network.threads", "num.replica.fetchers"];
@@ -19,6 +20,13 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn platform(&self) -> Platform {
         if self.cluster.is_express() { Platform::MskExpress } else { Platform::Msk }
+    }
+
+    /// MSK takes no work while it is at other work.
+    pub(super) fn busy(&self) -> Option<Blocker> {
+        let state = self.cluster.describe_state();
+        let message = format!("the cluster is {state}, and MSK updates only an ACTIVE one; plan again when it is");
+        (!self.cluster.is_active()).then(|| Blocker::new(BlockerCode::ClusterBusy, message))
     }
 
     pub fn release(&self) -> Release {

@@ -79,7 +79,7 @@ pub fn import(snapshot: &Snapshot, observation: Option<&Observation>) -> Import 
         }
     }
     if let Some(seen) = observation {
-        import.disagreements = crate::cluster::import(seen).disagreements;
+        import.disagreements = crate::cluster::import_shared(seen).disagreements;
     }
     import
 }

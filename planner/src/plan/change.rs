@@ -4,7 +4,7 @@ use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Layer, NodeId};
+use crate::{Layer, NodeId, words};
 
 /// One setting that changes, with its synonyms merged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -30,6 +30,30 @@ pub struct Change {
     /// Topics whose own setting hides the change.
     pub hidden_by: Vec<String>,
     pub notes: Vec<String>,
+    /// Each pair of values with its nodes, where there is more than one. `from` and `to` are the first's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<Variant>,
+}
+
+/// A change as some of its nodes see it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Variant {
+    pub nodes: Vec<NodeId>,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub source: Layer,
+}
+
+impl Variant {
+    pub(crate) fn of(change: &Change) -> Self {
+        Self { nodes: change.nodes.clone(), from: change.from.clone(), to: change.to.clone(), source: change.source }
+    }
+
+    /// The note that stands for it, for those who read only `from` and `to`.
+    pub fn in_words(&self, key: &str) -> String {
+        let value = |value: &Option<String>| words::value(key, value.as_deref());
+        format!("on {}: {} to {}", words::nodes(&self.nodes), value(&self.from), value(&self.to))
+    }
 }
 
 vocabulary! {
@@ -74,7 +98,27 @@ impl Change {
             removes: Vec::new(),
             hidden_by: Vec::new(),
             notes: Vec::new(),
+            variants: Vec::new(),
         }
+    }
+
+    /// The change once for each pair of values. What is said of the whole goes with the last.
+    pub fn each_variant(&self) -> Vec<Self> {
+        let mut each: Vec<Self> = Vec::new();
+        for Variant { nodes, from, to, source } in self.variants.iter().cloned() {
+            let plain = Self::new(&self.key, from, to, source, self.method);
+            each.push(Self { nodes, irreversible: self.irreversible, restored: self.restored, ..plain });
+        }
+        let Some(last) = each.last_mut() else { return vec![self.clone()] };
+        let stand_ins: Vec<String> = self.variants.iter().map(|variant| variant.in_words(&self.key)).collect();
+        last.notes = self.notes.iter().filter(|note| !stand_ins.contains(note)).cloned().collect();
+        (last.removes, last.hidden_by) = (self.removes.clone(), self.hidden_by.clone());
+        each
+    }
+
+    /// Whether only the files or overrides that hold the value change. A secret may differ, though it reads the same.
+    pub fn keeps_value(&self) -> bool {
+        self.from == self.to && self.to.as_deref() != Some(kafconf_validator::HIDDEN) && self.variants.is_empty()
     }
 }
 

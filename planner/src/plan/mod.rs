@@ -2,6 +2,7 @@
 
 pub(crate) mod blocker;
 mod change;
+mod choice;
 pub(crate) mod notes;
 pub(crate) mod risk;
 mod signal;
@@ -18,6 +19,8 @@ use utoipa::ToSchema;
 
 pub use self::blocker::{Blocker, BlockerCode, add_acl_lockout};
 pub use self::change::*;
+pub(crate) use self::choice::unavailable;
+pub use self::choice::{NodeRole, RestartChoice};
 pub use self::risk::{Exposure, GroupLag, RetentionCut, Risk, RiskCode};
 pub use self::signal::*;
 pub use self::step::*;
@@ -62,14 +65,28 @@ pub struct Plan {
     /// That rollout is paused. No new one starts: it puts its values back itself, and ends as `rolled_back`.
     #[serde(default)]
     pub turns_round: bool,
+    /// What it is for, if not for a revision.
+    #[serde(default)]
+    pub maintenance: Option<crate::Maintenance>,
 }
 
 impl Plan {
     /// Sets `plan_id`, once the changes and risks are final.
     pub fn seal(&mut self, target: &Target) {
-        let changes: Vec<_> = self.changes.iter().map(|c| (&c.key, &c.from, &c.to, &c.nodes, c.method)).collect();
-        let content = serde_json::json!([target.hash(), changes, self.risk_codes()]);
+        self.seal_for(&target.hash());
+    }
+
+    /// `purpose` tells it from any other plan with the same changes and risks.
+    pub(crate) fn seal_for(&mut self, purpose: &str) {
+        let each: Vec<Change> = self.changes.iter().flat_map(Change::each_variant).collect();
+        let changes: Vec<_> = each.iter().map(|c| (&c.key, &c.from, &c.to, &c.nodes, c.method)).collect();
+        let content = serde_json::json!([purpose, changes, self.risk_codes()]);
         self.plan_id = hex::encode(&Sha256::digest(content.to_string())[..16]);
+    }
+
+    /// For a plan without a target, once it has gained risks since it was sealed.
+    pub fn seal_again(&mut self) {
+        self.seal_for(&self.plan_id.clone());
     }
 
     /// The codes of its risks, sorted, each once.

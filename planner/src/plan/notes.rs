@@ -6,7 +6,7 @@ use kafconf_validator::catalog::verdict::{self, Harm, Whom};
 use crate::plan::risk;
 use crate::plan::risk::foresight::{Foresight, inheriting};
 use crate::settings::keys::{MIN_ISR, number};
-use crate::{Change, Observation, words};
+use crate::{Change, Observation, Plan, words};
 
 /// Names the topics that hide the change, and says what else their owners would want to know.
 pub fn annotate(change: &mut Change, observation: &Observation) {
@@ -68,4 +68,12 @@ fn of_topics(change: &Change, foresight: &Foresight) -> Vec<String> {
         _ => {}
     }
     notes
+}
+
+/// How long records really live is worth a note when that changes, and not in every plan thereafter.
+pub fn drop_stale_findings(plan: &mut Plan) {
+    const DECIDE_IT: [&str; 4] = ["log.cleanup.policy", "log.retention.ms", "log.roll.ms", "log.segment.bytes"];
+    if !plan.changes.iter().any(|change| DECIDE_IT.contains(&change.key.as_str()) && !change.keeps_value()) {
+        plan.findings.retain(|finding| finding.rule != "retention-by-segment");
+    }
 }

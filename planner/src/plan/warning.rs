@@ -23,5 +23,11 @@ vocabulary! {
         SetSinceBackup,
         /// A rollback goes to a revision that somebody has left by applying an earlier one again.
         UndoneBefore,
+        /// A selector matches no node, or names a cluster that is not registered.
+        UnmatchedSelector,
+        /// A bare key gives one value to nodes that run different ones.
+        FlattensNodes,
+        /// The revision sets nothing, so every key of the applied one goes back.
+        EmptyRevision,
     }
 }

@@ -1,6 +1,10 @@
 //! Why a rollout exists, and which way it is going.
 
-use crate::Rollout;
+use std::collections::BTreeSet;
+
+use kafconf_validator::vocabulary;
+
+use crate::{NodeId, Rollout, StepState};
 
 /// Why a rollout exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,11 +13,31 @@ pub enum Intent {
     Apply,
     /// To undo an earlier rollout.
     RollBack,
+    /// To do something to the nodes that is no revision's.
+    Maintain(Maintenance),
+}
+
+vocabulary! {
+    /// Work on the nodes that moves neither the applied revision nor the target of `rollback`.
+    pub enum Maintenance in "snake_case" or Unrecognized {
+        Restart,
+        ReloadCerts,
+    }
 }
 
 impl Rollout {
     pub fn intent(&self) -> Intent {
-        if self.rollback { Intent::RollBack } else { Intent::Apply }
+        match self.maintenance {
+            Some(work) => Intent::Maintain(work),
+            None if self.rollback => Intent::RollBack,
+            None => Intent::Apply,
+        }
+    }
+
+    /// The nodes that it has changed, or is to change, by id.
+    pub fn worked_on(&self) -> Vec<NodeId> {
+        let steps = self.steps.iter().filter(|step| step.changes_nodes() && step.state != StepState::Skipped);
+        Vec::from_iter(steps.flat_map(|step| step.nodes.iter().copied()).collect::<BTreeSet<_>>())
     }
 
     /// Whether it undoes a change, its own or an earlier rollout's. Only the restart gate may hold that up.

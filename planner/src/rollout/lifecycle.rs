@@ -185,7 +185,10 @@ impl Lifecycle {
 
     /// Every step is done.
     fn conclude<Action>(&self, turn: &mut Turn) -> Answer<Action> {
-        if turn.rollout.reverting {
+        if turn.rollout.reverting && turn.rollout.maintenance.is_some() {
+            // The nodes serve again, and that is all: a restart cannot be undone.
+            turn.rollout.end(RolloutState::Failed, self.why_reverting(turn.rollout), turn.now);
+        } else if turn.rollout.reverting {
             let mut reason = self.why_reverting(turn.rollout);
             if !turn.rollout.left_in_place.is_empty() {
                 let (left, cluster) = (words::list(&turn.rollout.left_in_place), &turn.rollout.cluster);
@@ -241,7 +244,8 @@ impl Lifecycle {
             rollout.reason = Some(format!("aborted; {reason}"));
         } else if rollout.reverting && is_final {
             let first = self.why_reverting(rollout).unwrap_or_default();
-            rollout.end(RolloutState::Failed, Some(format!("{first}\nThen the rollback failed too: {reason}")), now);
+            let way_back = if rollout.maintenance.is_some() { "repair" } else { "rollback" };
+            rollout.end(RolloutState::Failed, Some(format!("{first}\nThen the {way_back} failed too: {reason}")), now);
         } else if rollout.reverting {
             // One more node has failed on the way back, which has to take that into account.
             driver.plan_again();
@@ -257,7 +261,8 @@ impl Lifecycle {
     }
 
     fn turn_round(&mut self, driver: &mut impl DriverState, rollout: &mut Rollout, reason: String, now: Timestamp) {
-        rollout.record(now, &[], Stage::Note, "rolling back".to_owned());
+        let course = if rollout.maintenance.is_some() { "no further node restarts" } else { "rolling back" };
+        rollout.record(now, &[], Stage::Note, course.to_owned());
         self.reverting_because = Some(reason.clone());
         rollout.reverting = true;
         rollout.reason = Some(reason);

@@ -16,7 +16,7 @@ mod watchers;
 pub use self::command::Command;
 pub(crate) use self::driver::*;
 pub use self::history::*;
-pub use self::intent::Intent;
+pub use self::intent::{Intent, Maintenance};
 pub(crate) use self::lifecycle::{Decision, Lifecycle};
 pub use self::options::*;
 pub use self::state::*;

@@ -17,8 +17,9 @@ pub(crate) fn unaccepted(rollout: &Rollout, risks: Vec<Risk>) -> Option<Risk> {
 /// Topics come and go while a rollout runs, so the changes that come last are judged once more. `after` holds the
 /// values that the brokers will then run.
 pub(crate) fn risks_of_commit(rollout: &Rollout, after: &Settings, observation: &Observation) -> Vec<Risk> {
-    let late = rollout.changes.iter().filter(|change| change.irreversible || risk::raises_min_isr(change));
-    risk::of_changes(&late.cloned().collect::<Vec<_>>(), after, Some(observation))
+    let each = rollout.changes.iter().flat_map(Change::each_variant);
+    let late = each.filter(|change| change.irreversible || risk::raises_min_isr(change));
+    risk::of_changes(&late.collect::<Vec<_>>(), after, Some(observation))
 }
 
 /// The partitions that would stop taking writes if the brokers' minimum ISR rose to `min_isr` now.

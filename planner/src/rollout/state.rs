@@ -21,6 +21,12 @@ pub struct Rollout {
     pub target_hash: String,
     /// Started by `rollback`.
     pub rollback: bool,
+    /// What it is for, if not for a revision. `target` is then the applied one, which stays.
+    #[serde(default)]
+    pub maintenance: Option<crate::Maintenance>,
+    /// For a restart: the hook that runs between stop and start.
+    #[serde(default)]
+    pub hook: Option<String>,
     /// For a rollback: the rollout that it undoes.
     #[serde(default)]
     pub undoes: Option<RolloutRef>,
@@ -148,6 +154,7 @@ impl Rollout {
             target: plan.target,
             target_hash: String::new(),
             rollback: false,
+            maintenance: plan.maintenance,
             undoes: plan.undoes,
             undone_by_rollback: false,
             source: None,
@@ -166,6 +173,7 @@ impl Rollout {
             events: Vec::new(),
             health: Vec::new(),
             left_in_place: Vec::new(),
+            hook: None,
             turned_round_by: None,
             signals: Vec::new(),
             created_at: now,

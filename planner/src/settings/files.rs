@@ -28,6 +28,8 @@ pub struct Files {
     pub is_guessed: bool,
     /// Nor does a peer run, and its agent is too old to know of edits. So none shows, whatever the base file holds.
     pub is_blind: bool,
+    /// The keys that its agent has seen change since the last start, or since it found the node running.
+    seen_edits: BTreeSet<String>,
     /// The keys whose value stays on the node, and has changed there.
     changed_secrets: BTreeSet<String>,
     /// A file that a node has served with. Its errors are none that Kafka minds.
@@ -73,6 +75,7 @@ impl Files {
             by_kafka.or_else(|| Some(peer()?.1)).map(|file| resolve(&file))
         };
         let at_start = agent.files.iter().flat_map(|files| &files.at_start);
+        let seen_edits = at_start.clone().map(|(key, _)| value::main_key(key).to_owned()).collect();
         let changed_secrets = at_start.filter(|(_, value)| value.as_deref() == Some(HIDDEN));
         Some(Self {
             node: node.id,
@@ -83,9 +86,15 @@ impl Files {
             read,
             is_guessed,
             is_blind,
+            seen_edits,
             changed_secrets: changed_secrets.map(|(key, _)| key.clone()).collect(),
             served,
         })
+    }
+
+    /// Whether the key is known to have changed in this node's own file, whatever its peers run.
+    pub fn is_seen_edit(&self, key: &str) -> bool {
+        self.seen_edits.contains(key)
     }
 
     /// The file that a rollout starts the node from.
@@ -174,7 +183,7 @@ impl Files {
 
     pub fn reads(&self, key: &str, observation: &Observation) -> bool {
         catalog::has_effect(self.release, observation.mode, key)
-            && (self.broker || catalog::acts_on_controller(key))
+            && (self.broker || keys::controller_reads(key, &self.next()))
             && !ID_KEYS.contains(&key)
     }
 }

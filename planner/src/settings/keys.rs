@@ -37,6 +37,20 @@ pub fn traps(release: Release, file: &Settings, overrides: [&Settings; 2]) -> Ve
     THREAD_COUNTS.into_iter().filter(traps).collect()
 }
 
+/// Whether a node that is only a controller, and has this `file`, reads a key. It passes over those of a listener that
+/// it neither has nor reaches its peers through.
+pub fn controller_reads(key: &str, file: &Settings) -> bool {
+    let listener = key.strip_prefix("listener.name.").and_then(|rest| Some(rest.split_once('.')?.0));
+    let has = |listener: &str| {
+        let mut lists =
+            ["listeners", "controller.listener.names"].into_iter().filter_map(|key| file.get(key)).peekable();
+        let is_unknown = lists.peek().is_none();
+        let mut names = lists.flat_map(|list| list.split(',')).filter_map(|entry| entry.split("://").next());
+        is_unknown || names.any(|name| name.trim().eq_ignore_ascii_case(listener))
+    };
+    catalog::acts_on_controller(key) && listener.is_none_or(has)
+}
+
 /// A main key's built-in value.
 pub fn default(release: Release, key: &str) -> Option<String> {
     let of = |name: &str| {

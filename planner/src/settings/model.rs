@@ -66,7 +66,7 @@ impl Model {
         let slots = self.nodes.iter().filter(concerns).map(|node| Slot {
             node: node.id,
             broker: node.broker,
-            acts: node.broker || on_controllers,
+            acts: node.broker || keys::controller_reads(key, &node.started),
             agent: node.agent,
             base: node.base.get(key).cloned(),
             written: node.written.get(key).cloned(),

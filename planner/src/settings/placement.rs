@@ -50,6 +50,24 @@ pub enum Wanted {
     Value(String),
     /// The key is set where, and as, it once was.
     Restore(Placement),
+    /// These nodes run these values, and the others what they would without us.
+    PerNode { values: BTreeMap<NodeId, String>, rest: Placement },
+}
+
+impl Wanted {
+    /// Whether the revision sets the key.
+    pub(crate) fn is_set(&self) -> bool {
+        !matches!(self, Self::Restore(_))
+    }
+
+    /// The revision's value for a node, if it has one.
+    pub(crate) fn value_for(&self, node: NodeId) -> Option<&String> {
+        match self {
+            Self::Value(value) => Some(value),
+            Self::Restore(_) => None,
+            Self::PerNode { values, .. } => values.get(&node),
+        }
+    }
 }
 
 /// What a rollout wants of each key, by main key.

@@ -88,6 +88,10 @@ impl Setting {
                 old.cluster.as_deref().or(self.file_under(broker, old))
             }
             Wanted::Restore(old) => old.overriding(slot.node).or(self.file_under(slot, old)),
+            Wanted::PerNode { values, rest } => {
+                let selected = values.get(&slot.node).map(String::as_str);
+                selected.or(rest.overriding(slot.node)).or(self.file_under(slot, rest))
+            }
         }
     }
 
@@ -102,17 +106,21 @@ impl Setting {
         keys::is_thread_count(&self.key) && keys::is_trap(self.file(slot), slot.own.as_deref(), self.cluster.as_deref())
     }
 
-    /// Whether every node runs `value`, and would after a restart, with nothing of ours or per broker in the way.
-    pub fn rests_at(&self, value: &str) -> bool {
-        let value = Some(value);
+    /// Whether every node runs the revision's value, and would after a restart, with nothing of ours in the way.
+    pub fn rests_at(&self, want: &Wanted) -> bool {
         let holds = |slot: &Slot| {
+            let value = self.wanted(slot, want);
             self.running(slot) == value
                 && self.overriding(slot).or(self.file(slot)) == value
                 && (slot.written.is_none() || slot.written.as_deref() == value)
         };
         let mut brokers = self.slots.iter().filter(|slot| slot.broker);
-        let uniform = brokers.clone().all(|slot| slot.own.is_none()) || brokers.all(|slot| slot.own.is_some());
-        uniform && self.acting().all(holds) && !self.slots.iter().any(|slot| slot.agent && self.traps(slot))
+        let is_held_alike = match want {
+            Wanted::Value(_) => brokers.clone().all(|it| it.own.is_none()) || brokers.all(|it| it.own.is_some()),
+            Wanted::PerNode { .. } => true,
+            Wanted::Restore(_) => return false,
+        };
+        is_held_alike && self.acting().all(holds) && !self.slots.iter().any(|slot| slot.agent && self.traps(slot))
     }
 
     /// The overrides that exist and can be read, without any file.

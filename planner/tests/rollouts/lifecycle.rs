@@ -225,3 +225,19 @@ fn turning_round_withdraws_a_restart_that_no_agent_has_taken_on() {
     assert_eq!((service.run(), service.stops()), (RolloutState::RolledBack, vec![0, 0, 0]));
     assert_eq!(service.rollout().steps[0].state, StepState::Skipped);
 }
+
+#[test]
+fn a_value_that_an_aborted_rollout_left_on_its_canary_gets_a_new_canary() {
+    let mut service = with_bake(Cluster::of_three(), 300);
+    service.start(LIVE);
+    service.run_until_baking();
+    service.command(Command::Abort);
+    assert_eq!((service.run(), service.cluster.nodes_running(LIVE)), (RolloutState::Aborted, vec![2]));
+
+    service.start(LIVE);
+    service.run_until_baking();
+    service.pause_and_resume();
+    service.run_for(4 * MINUTE);
+    assert_eq!(service.cluster.nodes_running(LIVE), [2, 3]);
+    assert_eq!(service.run(), RolloutState::Succeeded);
+}

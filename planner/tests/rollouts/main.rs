@@ -2,15 +2,19 @@
 
 mod base_edits;
 mod blame;
+mod chance;
 mod failures;
 mod files;
 mod foresight;
 mod gates;
 mod invariants;
+mod key_log;
 mod lifecycle;
+mod maintenance;
 mod msk;
 mod plans;
 mod seeds;
+mod selectors;
 mod signals;
 mod sim;
 mod transcripts;

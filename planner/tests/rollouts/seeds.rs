@@ -6,11 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use kafconf_planner::{Blocker, Command, Depth, NodeId, Observation, OnFailure, RiskCode, RolloutState, survey};
-use kafconf_validator::Release;
+use kafconf_validator::selector;
 
 use crate::base_edits::BaseEdits;
+use crate::chance::{random_cluster, strike};
 use crate::invariants::{Bakes, Lasting, Retention, ensure};
-use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, EXITS_LIVE, KEYS, NEVER_SYNCS, Service, Shape, settings};
+use crate::sim::{ANSWERS_NOBODY, Cluster, EXITS, EXITS_LIVE, KEYS, NEVER_SYNCS, Service, settings};
 
 /// The values that revisions choose from.
 const CHOICES: [(&str, &[&str]); 10] = [
@@ -26,6 +27,12 @@ const CHOICES: [(&str, &[&str]); 10] = [
     ("unclean.leader.election.enable", &["false", "true"]),
 ];
 
+/// The keys that revisions with selectors give to some nodes only.
+const SELECTED: [&str; 5] =
+    ["auto.create.topics.enable", "log.retention.ms", "message.max.bytes", "num.partitions", "num.replica.fetchers"];
+/// The seeds from here on tell stories whose revisions have selectors.
+const WITH_SELECTORS: u64 = 1_000_000;
+
 type Picture = BTreeMap<(NodeId, &'static str), Option<String>>;
 
 #[test]
@@ -35,15 +42,19 @@ fn a_share_of_the_seeds_keeps_every_invariant() {
             let (first, last) = seeds.split_once('-').unwrap_or((&seeds, &seeds));
             sweep(first.parse().unwrap()..last.parse::<u64>().unwrap() + 1);
         }
-        Err(_) => sweep(0..100),
+        Err(_) => {
+            sweep(0..100);
+            sweep(WITH_SELECTORS..WITH_SELECTORS + 40);
+        }
     }
 }
 
 /// Rare stories: controllers that started with different thread counts, one that fetches but answers nobody, base edits
-/// under released agents while every node is down, and unwell nodes that each wait for the other's restart.
+/// under released agents while every node is down, unwell nodes that each wait for the other's restart, and a canary that a
+/// selector gives another value than the rest.
 #[test]
 fn seeds_that_once_failed_keep_every_invariant() {
-    for seed in [625, 766, 2626, 3011, 3486, 3837, 4294, 4571, 6616, 7929, 7981, 9242, 9987] {
+    for seed in [625, 766, 2626, 3011, 3486, 3837, 4294, 4571, 6616, 7929, 7981, 9242, 9987, 1_000_185] {
         sweep(seed..seed + 1);
     }
 }
@@ -52,6 +63,7 @@ fn seeds_that_once_failed_keep_every_invariant() {
 #[ignore = "long: 10,000 seeds"]
 fn ten_thousand_seeds_keep_every_invariant() {
     sweep(0..10_000);
+    sweep(WITH_SELECTORS..WITH_SELECTORS + 2_000);
 }
 
 /// Telling the planner that every replica is in sync takes the partition check away. The invariants must notice.
@@ -102,6 +114,7 @@ struct Story {
     rng: Rng,
     service: Service,
     base_edits: BaseEdits,
+    has_selectors: bool,
     endings: Vec<RolloutState>,
 }
 
@@ -110,7 +123,13 @@ impl Story {
         let mut rng = Rng::with_seed(seed);
         let mut cluster = random_cluster(&mut rng);
         let base_edits = BaseEdits::new(seed, &mut cluster);
-        Self { service: Service::new(cluster), rng, base_edits, endings: Vec::new() }
+        Self {
+            service: Service::new(cluster),
+            rng,
+            base_edits,
+            has_selectors: seed >= WITH_SELECTORS,
+            endings: Vec::new(),
+        }
     }
 
     fn tell(seed: u64, distort: fn(&mut Observation)) -> Result<Vec<RolloutState>, String> {
@@ -133,8 +152,7 @@ impl Story {
             if self.rng.u8(..4) == 0 {
                 let line = self.rng.choice([EXITS, EXITS_LIVE, ANSWERS_NOBODY, NEVER_SYNCS]).unwrap();
                 let key = line.split_once('=').unwrap().0;
-                text =
-                    text.lines().filter(|other| !other.starts_with(key)).chain([line]).collect::<Vec<_>>().join("\n");
+                text = text.lines().filter(|other| !other.contains(key)).chain([line]).collect::<Vec<_>>().join("\n");
             }
             let faults = self.rng.usize(0..=4);
             self.roll(&text, faults)?;
@@ -153,6 +171,14 @@ impl Story {
         for (key, values) in CHOICES {
             if self.rng.u8(..3) == 0 {
                 text += &format!("{key}={}\n", self.rng.choice(values).unwrap());
+            }
+            if self.has_selectors && SELECTED.contains(&key) {
+                let node = format!("%node-{}.", self.rng.choice(&self.service.cluster.nodes).unwrap().id);
+                for selector in [node.as_str(), "%broker.", "%cluster-sim.", "%cluster-other."] {
+                    if self.rng.u8(..6) == 0 {
+                        text += &format!("{selector}{key}={}\n", self.rng.choice(values).unwrap());
+                    }
+                }
             }
         }
         text
@@ -193,7 +219,7 @@ impl Story {
             }
             if faults > 0 && self.rng.u8(..25) == 0 {
                 faults -= 1;
-                killed |= self.strike();
+                killed |= strike(&mut self.rng, &mut self.service);
             }
             if faults > 0 {
                 self.base_edits.strike(&mut self.service);
@@ -259,29 +285,6 @@ impl Story {
         true
     }
 
-    /// Makes one thing go wrong. True if that was the death of a node.
-    fn strike(&mut self) -> bool {
-        let (rng, service) = (&mut self.rng, &mut self.service);
-        let (id, now) = (rng.choice(&service.cluster.nodes).unwrap().id, service.cluster.now);
-        let kind = rng.u8(..13);
-        service.note(format!("fault {kind} on node {id}"));
-        match kind {
-            0 | 1 => service.crash(rng.i64(0..400_000)),
-            2 => service.cluster.kill(id),
-            3 => service.cluster.node_mut(id).frozen_until = now + rng.i64(1_000..50_000),
-            4 => service.cluster.node_mut(id).agent_down_until = now + rng.i64(1_000..100_000),
-            5 => service.loses_request = true,
-            6 => service.loses_reply = true,
-            7 => service.cluster.node_mut(id).recovery = rng.i64(30_000..500_000),
-            8 => service.cluster.node_mut(id).catch_up = rng.i64(30_000..400_000),
-            9 | 10 => service.command(Command::Pause),
-            11 => service.command(Command::TurnRound),
-            _ => service.command(Command::Abort),
-        }
-        service.surprised |= matches!(kind, 2 | 3);
-        kind == 2
-    }
-
     /// Waits out whatever ends by itself.
     fn calm_down(&mut self) {
         for _ in 0..6 {
@@ -292,15 +295,29 @@ impl Story {
 
     fn check_applied(&mut self, text: &str) -> Result<(), String> {
         let wanted = settings(text);
+        let brokers: Vec<NodeId> =
+            self.service.cluster.nodes.iter().filter(|node| node.broker).map(|node| node.id).collect();
+        let wanted_on = |id: NodeId, key: &str| {
+            let role = if brokers.contains(&id) { "%broker." } else { "%controller." };
+            let strongest_first = [&format!("%node-{id}."), role, "%cluster-sim.", ""];
+            strongest_first.iter().find_map(|selector| wanted.get(&format!("{selector}{key}")))
+        };
         let runs = |picture: Picture| {
-            picture.iter().all(|((_, key), value)| wanted.get(*key).is_none_or(|wanted| Some(wanted) == value.as_ref()))
+            picture
+                .iter()
+                .all(|((id, key), value)| wanted_on(*id, key).is_none_or(|wanted| Some(wanted) == value.as_ref()))
         };
         ensure(runs(self.picture()), || format!("it succeeded with {:?}", self.picture()))?;
         let again = self.service.plan(text);
         ensure(again.steps.is_empty() && again.changes.is_empty(), || {
             format!("a converged cluster plans {:?}", again.steps)
         })?;
-        let drift = survey::drift(&wanted, &self.service.cluster.look(Depth::Nodes), self.service.now()).drift;
+        let drift = survey::drift(
+            &selector::for_cluster(&wanted, "sim"),
+            &self.service.cluster.look(Depth::Nodes),
+            self.service.now(),
+        )
+        .drift;
         ensure(drift.is_empty(), || format!("a converged cluster drifts: {drift:?}"))?;
         if self.rng.u8(..4) == 0 && !text.contains("77777") {
             self.restart_everything();
@@ -334,54 +351,4 @@ impl Story {
             Err(format!("{after_what} left {place:?} at {value:?}, not {:?}", before[&place]))
         })
     }
-}
-
-fn random_cluster(rng: &mut Rng) -> Cluster {
-    let brokers = match rng.u8(..40) {
-        0 => rng.usize(13..=60),
-        1..8 => rng.usize(6..=12),
-        _ => rng.usize(1..=5),
-    };
-    let voters = rng.choice([1, 2, 3, 3, 3, 5]).unwrap();
-    let shape = rng.choice([Shape::Combined(voters.min(brokers)), Shape::Separate(voters), Shape::Zookeeper]).unwrap();
-    let mut cluster = Cluster::new(brokers, shape);
-    if rng.u8(..3) == 0 {
-        cluster.release = Release::new(3, 6);
-    } else if shape != Shape::Zookeeper && rng.bool() {
-        cluster.enable_elr();
-    }
-    let (racks, in_hours, uneven) = (rng.i32(1..=3), rng.bool(), rng.u8(..5) == 0);
-    for node in &mut cluster.nodes {
-        node.rack = (racks > 1).then(|| format!("rack-{}", node.id % racks));
-        node.base.extend(settings(if in_hours { "log.retention.hours=240" } else { "" }));
-        // Controllers keep one count: they take no override of their own, so no way leads between distant ones.
-        node.base.extend(
-            (uneven && node.broker).then(|| ("num.io.threads".into(), rng.choice(["2", "8", "32"]).unwrap().into())),
-        );
-    }
-    // Other people's overrides.
-    let safe_for_logs = !in_hours || cluster.release >= Release::new(3, 9);
-    if rng.u8(..3) == 0 && safe_for_logs {
-        cluster.overrides.insert("message.max.bytes".into(), "1500000".into());
-    }
-    if rng.u8(..3) == 0 {
-        let node = cluster.node_mut(rng.i32(1..=brokers as i32));
-        node.own.extend(settings(rng.choice(["num.replica.fetchers=2", "log.retention.ms=1209600000"]).unwrap()));
-    }
-    for number in 0..rng.usize(0..=4) {
-        let replicas = rng.choice([1, 2, 3, 3, 3, 4]).unwrap().min(brokers);
-        let mut ids: Vec<NodeId> = (1..=brokers as NodeId).collect();
-        let placement: Vec<Vec<NodeId>> = (0..rng.usize(1..=brokers))
-            .map(|_| {
-                rng.shuffle(&mut ids);
-                ids[..replicas].to_vec()
-            })
-            .collect();
-        let topic =
-            cluster.add_topic(&format!("topic{number}"), &placement.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        topic
-            .own
-            .extend((rng.u8(..4) == 0).then(|| ("min.insync.replicas".into(), rng.usize(1..=replicas).to_string())));
-    }
-    cluster
 }

@@ -150,7 +150,7 @@ fn what_kafka_does_not_read_back_is_unverified_and_never_drift() {
 }
 
 #[test]
-fn an_import_leaves_out_identity_and_disagreement_and_then_plans_nothing() {
+fn an_import_leaves_out_identity_and_secrets_and_then_plans_nothing() {
     let mut cluster = Cluster::of_three();
     for node in &mut cluster.nodes {
         node.base.extend(settings(&format!(
@@ -164,11 +164,9 @@ fn an_import_leaves_out_identity_and_disagreement_and_then_plans_nothing() {
     let text = kafconf_validator::render(&import.settings);
     assert_eq!(
         text,
-        "default.replication.factor=3\nlog.retention.ms=172800000\nmin.insync.replicas=2\nnum.io.threads=12\n"
+        "%node-1.num.partitions=1\n%node-2.num.partitions=2\ndefault.replication.factor=3\nlog.retention.ms=172800000\n\
+         min.insync.replicas=2\nnum.io.threads=12\nnum.partitions=3\n"
     );
-    assert_eq!(
-        (import.disagreements[0].key.as_str(), &import.left_out[..]),
-        ("num.partitions", &["node.id".into(), "ssl.key.password".into()][..])
-    );
+    assert_eq!(import.left_out, ["node.id", "ssl.key.password"]);
     assert_eq!(service.plan(&text).changes, []);
 }

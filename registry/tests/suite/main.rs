@@ -3,6 +3,7 @@
 mod access;
 mod backup;
 mod clusters;
+mod key_history;
 mod monitors;
 #[path = "../../../tests/support/postgres.rs"]
 pub mod postgres;
@@ -47,6 +48,8 @@ on_both_databases! {
     clusters::deployments_follow_the_ledger_and_rollouts,
     clusters::only_a_changed_report_wakes_watchers,
     clusters::a_removed_cluster_takes_its_state_along,
+    key_history::a_keys_history_has_reverted_changes_under_either_name,
+    key_history::the_log_takes_each_rollout_once_and_survives_a_restore,
     monitors::monitors_are_paged_by_name_and_go_with_their_cluster,
     backup::a_backup_restores_into_either_database,
     backup::a_backup_under_writes_is_whole,

@@ -131,6 +131,7 @@ pub fn cluster(name: &str) -> ClusterRecord {
         accepted_risks: Vec::new(),
         probe: None,
         bake_seconds: None,
+        cordoned: Vec::new(),
         created_at: now(),
     };
     ClusterRecord { info, sealed_credentials: Some(vec![0, 255]), kafka_cluster_id: None, ledger: Ledger::default() }

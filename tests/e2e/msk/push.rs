@@ -59,8 +59,9 @@ pub fn goes_through_to_the_broker(fleet: &Fleet, (id, secret): &Keys, arn: &str)
         .says("MSK refused")
         .says("[small-quorum]");
 
-    // Now it takes the restart, and its broker does not come back with the new value.
+    // Now it takes restarts. Its broker does not come back with the new value.
     fleet.run(&["cluster", "set", "local", "--accept", "small-quorum"]).ok();
+    a_broker_is_rebooted_once(fleet, &mut pusher);
     pusher.sandbox.write("ours.properties", "replica.selector.class=org.absent.X");
     let failed = pusher.run(&["apply", "prod", "ours", "--file", &file, "--yes"]).exits(1);
     failed.says("(UPDATE_FAILED): ROLLED_BACK").says("org.absent.X");
@@ -71,4 +72,14 @@ pub fn goes_through_to_the_broker(fleet: &Fleet, (id, secret): &Keys, arn: &str)
 
     fleet.run(&["token", "revoke", "aws"]).ok();
     pusher.run(&["plan", "prod", "ours"]).exits(2).says("AWS denied DescribeClusterV2: The security token");
+}
+
+fn a_broker_is_rebooted_once(fleet: &Fleet, pusher: &mut Service) {
+    let starts = fleet.starts(1);
+    pusher.run(&["restart", "prod", "--hook", "patch", "--yes"]).exits(1).says("hook-missing");
+    pusher.run(&["restart", "prod", "--yes", "--bake", "0s", "--no-wait"]).ok();
+    wait_for("the reboot has been accepted", || fleet.get("/v1/clusters/local").json()["rollout"].as_str().map(drop));
+    pusher.restart();
+    pusher.run(&["rollout", "watch", "prod"]).ok().says("MSK has rebooted it");
+    assert_eq!(fleet.starts(1), starts + 1);
 }

@@ -3,6 +3,7 @@
 mod failures;
 mod lifecycle;
 mod live;
+mod maintenance;
 mod restarts;
 
 use serde_json::{Value, json};

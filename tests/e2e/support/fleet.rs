@@ -7,18 +7,21 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fs};
 
-use kafconf_fleet::{Daemon, FleetNode, LaunchOptions, Layout};
+use kafconf_fleet::{Daemon, FleetNode, LaunchOptions, Layout, QuorumKind};
 use rustix::process::{Pid, kill_process};
 
 use super::process::show_end;
 use super::{KafkaTurn, Process, Sandbox, Service, Shape, Signal, Witness, block_on, free_ports, wait_until};
 
 /// Which fleet to start. The default is three nodes of the bundled release, in the combined shape, unless
-/// `KAFCONF_TEST_KAFKA` and `KAFCONF_TEST_SHAPE` say otherwise.
+/// `KAFCONF_TEST_KAFKA`, `KAFCONF_TEST_SHAPE` and `KAFCONF_TEST_QUORUM` say otherwise.
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub nodes: u8,
     pub shape: Shape,
+    pub quorum: QuorumKind,
+    /// Each as `NAME=COMMAND`, for the agents of [`Fleet::with_agents`].
+    pub hooks: Vec<&'static str>,
     pub kafka_version: Option<String>,
     /// Further arguments of `up` or `serve`, such as `--fail-after`.
     pub args: Vec<&'static str>,
@@ -40,7 +43,16 @@ pub struct Fleet {
 impl Default for Spec {
     fn default() -> Self {
         let shape = env::var("KAFCONF_TEST_SHAPE").map_or(Shape::Combined, |shape| shape.parse().unwrap());
-        Self { nodes: 3, shape, kafka_version: env::var("KAFCONF_TEST_KAFKA").ok(), args: Vec::new(), env: Vec::new() }
+        let quorum = env::var("KAFCONF_TEST_QUORUM").map_or(QuorumKind::Static, |quorum| quorum.parse().unwrap());
+        Self {
+            nodes: 3,
+            shape,
+            quorum,
+            hooks: Vec::new(),
+            kafka_version: env::var("KAFCONF_TEST_KAFKA").ok(),
+            args: Vec::new(),
+            env: Vec::new(),
+        }
     }
 }
 
@@ -58,6 +70,9 @@ impl Fleet {
         let port = free_ports(spec.nodes.into()).to_string();
         let mut args = vec!["up", "--nodes", &nodes, "--shape", &shape, "--kafka-port", &port];
         args.extend(spec.kafka_version.iter().flat_map(|version| ["--kafka-version", version]));
+        if spec.quorum == QuorumKind::Dynamic {
+            args.extend(["--quorum", "dynamic"]);
+        }
         args.extend(spec.args);
         Self::new(Service::start(&Sandbox::new(), &args, &spec.env), "local", turn)
     }
@@ -73,6 +88,7 @@ impl Fleet {
         let options = LaunchOptions {
             nodes: Some(spec.nodes),
             shape: Some(spec.shape),
+            quorum: Some(spec.quorum),
             kafka_version: spec.kafka_version,
             kafka_home: None,
             kafka_port: Some(free_ports(spec.nodes.into())),
@@ -91,6 +107,7 @@ impl Fleet {
             let (name, scope) = (format!("agent-{id}"), format!("{cluster}/{id}"));
             let created = fleet.run(&["token", "create", &name, "--agent", &scope, "--format", "json"]).ok().json();
             let mut command = fleet.agent_command(cluster, id, id);
+            command.args(spec.hooks.iter().flat_map(|hook| ["--hook", hook]));
             command.env("KAFCONF_TOKEN", created["token"].as_str().unwrap());
             let mut process = Process::spawn(&mut command);
             process.wait_for_text("connected to");

@@ -73,7 +73,6 @@ fn no_value_of_a_single_key_hurts_clients_unannounced_and_stays() {
 
 /// The sweep's judge must be able to fail, and a plan must name what it fails on.
 #[test]
-#[ignore = "long: starts Kafka for each value"]
 fn a_few_values_that_hurt_the_application_are_named_and_a_sound_one_is_not() {
     let hurtful = ["message.max.bytes=2048", "transaction.max.timeout.ms=1", "group.max.session.timeout.ms=10000"];
     let sound = "num.io.threads=12".to_owned();

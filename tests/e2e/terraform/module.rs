@@ -38,6 +38,8 @@ fn plan_shows_and_writes_nothing(user: &User) {
     user.wants(r#"properties = { "message.max.bytes" = 2000001, "log.retention.ms" = 3600000 }"#);
     let plan = user.terraform.plan().exits(2).says("-> 2000001 (live)").says("[retention-by-segment]");
     plan.says("risk [retention-shortened], NOT in `accept`");
+    user.wants("platform = \"kafka\"\nproperties = { \"num.io.threads\" = 9, \"%node-1.num.io.threads\" = 11 }");
+    user.terraform.plan().exits(2).says("-> 11 (live)");
     assert_eq!(user.fleet.get("/v1/configurations/brokers").status, 404);
     assert_eq!(user.rollouts().len(), 0);
 }

@@ -39,6 +39,7 @@ mod quorum;
 mod retention;
 mod secrets;
 mod security;
+pub(crate) mod selectors;
 mod spelling;
 mod syntax;
 pub(crate) mod upgrade;
@@ -64,7 +65,7 @@ pub struct Rule {
 /// The rules, under the headings of the reference page.
 static TOPICS: &[(&str, &[&[&Rule]])] = &[
     ("The file", &[format::RULES, allow::RULES]),
-    ("Keys", &[keys::RULES, effect::RULES, secrets::RULES, platform::RULES]),
+    ("Keys", &[keys::RULES, effect::RULES, secrets::RULES, platform::RULES, selectors::RULES]),
     ("Values", &[values::RULES, mistakes::RULES, pairs::RULES]),
     ("Starts, then breaks", &[breakage::RULES, classes::RULES, security::RULES]),
     ("Durability", &[durability::RULES]),

@@ -4,6 +4,7 @@ use super::keys::{self, PLUGIN_KEY};
 use crate::config::Config;
 use crate::finding::{Draft, quote};
 use crate::parser::Entry;
+use crate::selector::Nodes;
 use crate::{Platform, Severity, catalog, msk};
 
 rules! {
@@ -17,6 +18,7 @@ rules! {
     /// Shared settings hold a key that says who or where one node is: its id, roles, listeners, voters, rack or directories.
     ///
     /// Every node would get the same value. Keep it in each node's own file, and check such a file with `--scope node`.
+    /// Listeners and the rack may stand in a revision behind `%node-ID.`, and `listeners` behind a role too.
     NODE_IDENTITY = "node-identity", Error;
 
     /// A default does not suit the topics of an MSK cluster with tiered storage.
@@ -35,9 +37,11 @@ rules! {
 /// Judges a key by the platform and the scope, given what the other rules found about its name.
 pub(super) fn check(config: &Config, entry: &Entry, on_name: Option<Draft>) -> Option<Draft> {
     let (key, platform) = (entry.key.as_str(), config.options.platform);
-    if !config.is_node() && catalog::is_identity(key) {
+    if !config.is_node() && catalog::is_identity(key) && !is_selected_narrowly(key, entry.nodes) {
         let help = if config.on_msk() {
             "remove it, as MSK sets it; check a node's own file with `--platform kafka --scope node`"
+        } else if is_selected_narrowly(key, Nodes::One(0)) {
+            "put `%node-ID.` before it, or keep it in each node's own file and check that with `--scope node`"
         } else {
             "keep it in each node's own file, and check that with `--scope node`"
         };
@@ -82,6 +86,16 @@ pub(super) fn check(config: &Config, entry: &Entry, on_name: Option<Draft>) -> O
             .at_key(entry, message)
             .help(format!("{way_out}, or use `--platform kafka` for a cluster of your own")),
     )
+}
+
+/// Whether a revision may give these nodes a key that says where a node is. A wrong listener is mended by a rollback;
+/// a wrong id, role, voter or directory is not.
+fn is_selected_narrowly(key: &str, nodes: Nodes) -> bool {
+    match key {
+        "listeners" => nodes != Nodes::All,
+        "advertised.listeners" | "broker.rack" => matches!(nodes, Nodes::One(_)),
+        _ => false,
+    }
 }
 
 pub(super) fn check_version(config: &Config, drafts: &mut Vec<Draft>) {

@@ -46,6 +46,11 @@ fn swallowed<'a>(source: &Source, entry: &'a Entry) -> Option<(&'a str, usize)> 
 
 /// Whether a value must not be stored or shown. A reference to a secret may be.
 pub(crate) fn holds_secret(key: &str, value: &str) -> bool {
+    let mut key = key;
+    // Whatever stands before the key, a selector or a slip in one, the value is as secret.
+    while let Some((_, rest)) = key.strip_prefix('%').and_then(|rest| rest.split_once('.')) {
+        key = rest;
+    }
     if value.contains('=') && has_secret_option(value) {
         return true;
     }

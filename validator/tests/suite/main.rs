@@ -10,6 +10,7 @@ mod judge;
 mod real_node;
 mod reports;
 mod rules;
+mod selectors;
 
 use kafconf_validator::{Finding, Options, Platform, Scope, Severity, check};
 

@@ -62,6 +62,7 @@ impl Admin {
         let unheard = look.nodes.values().filter(|node| node.controller && !node.answers).map(|node| node.id);
         let unheard: Vec<_> = unheard.collect();
         self.memory().unheard_voters.clone_from(&unheard);
+        look.observation.observers = sample.iter().flat_map(|sample| sample.observers.clone()).collect();
         if let Some(quorum) = sample.map(|sample| sample.quorum(earlier, &unheard)).filter(|quorum| quorum.leader >= 0)
         {
             for voter in &quorum.voters {

@@ -30,6 +30,7 @@ const POLL: Duration = Duration::from_millis(50);
 pub(super) struct Sample {
     leader: NodeId,
     voters: Vec<ReplicaState>,
+    pub observers: Vec<NodeId>,
     /// Where the voters listen; Kafka says so from 3.9 on.
     pub addresses: BTreeMap<NodeId, Address>,
 }
@@ -102,7 +103,13 @@ impl Admin {
             let listener = voter.listeners.first()?;
             Some((voter.node_id.0, Address { host: printable(&listener.host), port: listener.port }))
         });
-        Ok(Sample { leader: partition.leader_id.0, voters: partition.current_voters, addresses: addresses.collect() })
+        let observers = partition.observers.iter().map(|observer| observer.replica_id.0).collect();
+        Ok(Sample {
+            leader: partition.leader_id.0,
+            voters: partition.current_voters,
+            observers,
+            addresses: addresses.collect(),
+        })
     }
 }
 
@@ -115,7 +122,12 @@ mod tests {
             let state = ReplicaState::default().with_replica_id(id.into());
             state.with_last_fetch_timestamp(time).with_last_caught_up_timestamp(time)
         };
-        Sample { leader, voters: (1..).zip(fetch_times).map(voter).collect(), addresses: BTreeMap::new() }
+        Sample {
+            leader,
+            voters: (1..).zip(fetch_times).map(voter).collect(),
+            observers: Vec::new(),
+            addresses: BTreeMap::new(),
+        }
     }
 
     fn fetching(later: &Sample, earlier: &Sample) -> Vec<bool> {

@@ -16,7 +16,6 @@ mod tests;
 pub(crate) mod tls;
 
 use std::fmt;
-use std::sync::Arc;
 
 use kafconf_planner::Access;
 use kafconf_validator::Settings;
@@ -42,7 +41,7 @@ const CHAIN: &str = "ssl.keystore.certificate.chain";
 /// How to connect and sign in. The default is plain text.
 #[derive(Default)]
 pub struct Security {
-    pub(crate) tls: Option<Arc<rustls::ClientConfig>>,
+    pub(crate) tls: Option<tls::Tls>,
     pub(crate) sasl: Option<Sasl>,
 }
 
@@ -67,7 +66,7 @@ impl Security {
         };
         Access {
             tls: self.tls.is_some(),
-            client_certificate: self.tls.as_ref().is_some_and(|tls| tls.client_auth_cert_resolver.has_certs()),
+            client_certificate: self.tls.as_ref().is_some_and(|tls| tls.config.client_auth_cert_resolver.has_certs()),
             sasl_mechanism: self.sasl.as_ref().map(|sasl| sasl.mechanism().to_owned()),
             user,
         }
@@ -100,7 +99,7 @@ fn protocol(settings: &Settings) -> Result<(bool, bool), PropertiesError> {
     }
 }
 
-fn tls_config(settings: &Settings) -> Result<Arc<rustls::ClientConfig>, PropertiesError> {
+fn tls_config(settings: &Settings) -> Result<tls::Tls, PropertiesError> {
     for (file, inline) in [(TRUST_FILE, TRUSTED), (KEY_FILE, KEY)] {
         if given(settings, file).is_some() {
             let way_out = format!("Use `kafconf cluster add --command-config`, or give its PEM in `{inline}`");

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::client::{Resumption, WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
@@ -17,12 +17,18 @@ use super::error::PropertiesError;
 use crate::Error;
 use crate::address::Address;
 
+/// Our side of TLS, and the judge of the other side's certificates that is part of it.
+pub(crate) struct Tls {
+    pub config: Arc<ClientConfig>,
+    pub verifier: Arc<dyn ServerCertVerifier>,
+}
+
 /// `trusted` is `None` for the authorities of the operating system.
 pub(super) fn config(
     trusted: Option<Vec<CertificateDer<'static>>>,
     identity: Option<Identity>,
     check_name: bool,
-) -> Result<Arc<ClientConfig>, PropertiesError> {
+) -> Result<Tls, PropertiesError> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let trusted = trusted.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs);
     let mut roots = RootCertStore::empty();
@@ -30,18 +36,21 @@ pub(super) fn config(
     let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone())
         .build()
         .map_err(|_| PropertiesError::at("ssl.truststore.location", "names no usable certificate authority"))?;
+    let verifier = Arc::new(Verifier { chains, trusted, check_name });
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(|error| PropertiesError::at("security.protocol", format!("cannot be set up: {error}")))?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Verifier { chains, trusted, check_name }));
-    let config = match identity {
+        .with_custom_certificate_verifier(verifier.clone());
+    let mut config = match identity {
         None => builder.with_no_client_auth(),
         Some(Identity { chain, key }) => builder.with_client_auth_cert(chain, key).map_err(|error| {
             PropertiesError::at("ssl.keystore.location", format!("holds no usable key and certificate: {error}"))
         })?,
     };
-    Ok(Arc::new(config))
+    // A resumed session shows no certificate, so a new connection would prove nothing about it.
+    config.resumption = Resumption::disabled();
+    Ok(Tls { config: Arc::new(config), verifier })
 }
 
 pub(crate) async fn connect(

@@ -150,12 +150,12 @@ impl Shell {
 }
 
 /// Whether somebody ended the command. A shell reports that of its child as 128 and the signal's number.
-fn was_interrupted(status: ExitStatus) -> bool {
+pub(super) fn was_interrupted(status: ExitStatus) -> bool {
     let endings = [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM].map(Signal::as_raw);
     status.signal().or(status.code().map(|code| code - 128)).is_some_and(|signal| endings.contains(&signal))
 }
 
-fn shell(command: &str) -> Command {
+pub(super) fn shell(command: &str) -> Command {
     let mut shell = Command::new("sh");
     shell.args(["-c", command]).stdin(Stdio::null()).env_remove("KAFCONF_TOKEN").process_group(0);
     shell

@@ -22,6 +22,8 @@ pub enum AgentError {
     Unbootable { path: PathBuf, fault: String },
     #[error("the {which} command {problem}")]
     Command { which: &'static str, problem: String },
+    #[error("{0}")]
+    Hook(String),
     #[error("the service refused this agent: {0}")]
     Refused(ClientError),
     #[error(transparent)]
@@ -38,6 +40,7 @@ impl AgentError {
             Self::Damaged { .. } => "delete that file, start the agent, and apply the cluster's revision again",
             Self::Unbootable { .. } => "correct the base file, or the revision",
             Self::Command { .. } => "try the command in `sh -c`, as the agent's user",
+            Self::Hook(_) => "start the agent with `--hook NAME=COMMAND`, and let one hook end before the next",
             Self::Refused(_) => {
                 "check --cluster and --node, and that KAFCONF_TOKEN is from `kafconf token create NAME --agent \
                  CLUSTER/NODE`"

@@ -85,6 +85,15 @@ impl Keeper {
     /// is drift, which only a rollout repairs.
     pub async fn refresh(&mut self) -> Result<(), FileError> {
         let offered = files::read(&self.paths.base).map(Properties::new).map_err(|error| error.to_string());
+        self.take_in(offered).await
+    }
+
+    /// As [`Self::refresh`], but an edit of the base has to wait.
+    pub async fn refresh_without_base(&mut self) -> Result<(), FileError> {
+        self.take_in(self.offered.clone()).await
+    }
+
+    async fn take_in(&mut self, offered: Result<Properties, String>) -> Result<(), FileError> {
         let config = files::read_if_present(&self.paths.config)?.map(Properties::new);
         if offered == self.offered && config == self.config && self.judged.as_ref() == Some(&self.state) {
             return self.store().await;
@@ -171,14 +180,17 @@ impl Keeper {
         !self.has_served() && self.state.last_start.as_ref().map(|start| &start.file) == self.config.as_ref()
     }
 
-    /// Goes back to the base with which Kafka last served, if that is another. Returns whether it is.
+    /// Goes back to the file with which Kafka last served, if that had another base. Returns whether it had.
+    ///
+    /// It is the whole file and not its base: our settings of that time may have hidden a short retention there, or
+    /// stood for a long one that has since moved into the base.
     pub async fn fall_back(&mut self, cause: String) -> Result<bool, AgentError> {
         let Some(served) = self.state.served.as_ref().filter(|served| served.base.settings != self.state.base.settings)
         else {
             return Ok(false);
         };
         let failed = FailedBase { base: self.state.base.clone(), cause };
-        self.replace(served.base.clone(), self.state.written.clone()).await?;
+        self.replace(served.file.clone(), self.state.written.clone()).await?;
         self.state.failed_base = Some(failed);
         self.judge(self.choose_base(&self.state.written).1);
         Ok(true)
@@ -217,8 +229,8 @@ impl Keeper {
             return (in_use.clone(), Some(format!("Kafka did not come up with it: {}", failed.cause)));
         }
         let Some(fault) = self.fault(&offered.with(settings)) else { return (offered.clone(), None) };
-        // Our settings may have hidden a bad value of the base in use, so the one that served is tried too.
-        let older = [Some(in_use), self.state.served.as_ref().map(|served| &served.base)];
+        // Our settings may have hidden a bad value of the base in use, so the file that served is tried too.
+        let older = [Some(in_use), self.state.served.as_ref().map(|served| &served.file)];
         let good = older.into_iter().flatten().find(|base| self.fault(&base.with(settings)).is_none());
         (good.unwrap_or(in_use).clone(), Some(fault))
     }

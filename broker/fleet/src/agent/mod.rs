@@ -2,6 +2,7 @@
 
 mod commands;
 mod error;
+mod hooks;
 mod keeper;
 mod link;
 mod node_files;
@@ -12,6 +13,8 @@ mod state;
 mod supervisor;
 #[cfg(test)]
 mod tests;
+
+use std::collections::BTreeMap;
 
 use kafconf_openapi::Client;
 use kafconf_openapi::agent::AgentSync;
@@ -49,6 +52,12 @@ impl Agent {
         process: Box<dyn KafkaProcess>,
     ) -> Result<Self, AgentError> {
         Ok(Self { node, supervisor: Supervisor::new(Keeper::open(node, files)?, process).await? })
+    }
+
+    /// The commands that a restart may ask for, by name. The service never sends one.
+    pub fn with_hooks(mut self, hooks: BTreeMap<String, String>) -> Self {
+        self.supervisor.offer_hooks(hooks);
+        self
     }
 
     pub fn node(&self) -> NodeId {

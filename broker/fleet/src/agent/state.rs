@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use kafconf_planner::HookState;
 use kafconf_validator::Settings;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,12 @@ pub(super) struct State {
     /// The token of the last restart that we took on, and how far that got.
     pub restart: Option<String>,
     pub phase: RestartPhase,
+    /// The stop command of that restart has failed.
+    pub stop_failed: bool,
+    /// The name of that restart's hook, how far it has come, and what it said if it failed.
+    pub hook: Option<String>,
+    pub hook_state: Option<HookState>,
+    pub hook_failure: Option<String>,
 }
 
 /// What Kafka was started with.
@@ -56,6 +63,7 @@ pub(super) enum RestartPhase {
     #[default]
     Done,
     Stopping,
+    Hook,
     Starting,
 }
 

@@ -27,6 +27,8 @@ pub enum LaunchError {
     Version(String),
     #[error("Kafka {0} has no ZooKeeper mode")]
     NoZookeeper(String),
+    #[error("a dynamic quorum needs KRaft, and Kafka 3.9 or later")]
+    NoDynamicQuorum,
     #[error("another `kafconf up` is running on {}", .0.display())]
     AlreadyUp(PathBuf),
     #[error("the fleet in this data directory was made with {flag} {stored}, and cannot change to {asked}")]
@@ -65,6 +67,7 @@ impl LaunchError {
             Self::HomeVersion { .. } => "leave out one of the two".into(),
             Self::Version(_) => "give a version from 3.6 on, such as 3.9 or 4.2.2".into(),
             Self::NoZookeeper(_) => "use --kafka-version 3.9.2, or another --shape".into(),
+            Self::NoDynamicQuorum => "leave out --quorum, or use another --shape or --kafka-version".into(),
             Self::AlreadyUp(_) => {
                 "use that one, stop it with Ctrl-C or `kafconf down`, or pick another --data-dir".into()
             }

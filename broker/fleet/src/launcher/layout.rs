@@ -4,7 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::installation::major_minor;
 
@@ -43,9 +46,39 @@ impl FromStr for Shape {
     }
 }
 
+/// Where KRaft's voters are named.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QuorumKind {
+    /// In each node's file.
+    #[default]
+    Static,
+    /// In the metadata log, so that voters can come and go. From Kafka 3.9 on.
+    Dynamic,
+}
+
+impl fmt::Display for QuorumKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Static => "static",
+            Self::Dynamic => "dynamic",
+        })
+    }
+}
+
+impl FromStr for QuorumKind {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        [Self::Static, Self::Dynamic].into_iter().find(|kind| kind.to_string() == text).ok_or("use static or dynamic")
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     pub shape: Shape,
+    #[serde(default)]
+    pub quorum: QuorumKind,
     pub brokers: u8,
     pub kafka_version: String,
     pub kafka_home: Option<PathBuf>,
@@ -108,7 +141,13 @@ impl Layout {
             let voter = |member: &Member| Some(format!("{}@127.0.0.1:{}", member.id, member.controller_port?));
             set("node.id", &member.id);
             set("process.roles", &join(roles.into_iter().flatten().map(String::from)));
-            set("controller.quorum.voters", &join(self.members().iter().filter_map(voter)));
+            match self.quorum {
+                QuorumKind::Static => set("controller.quorum.voters", &join(self.members().iter().filter_map(voter))),
+                QuorumKind::Dynamic => {
+                    let servers = self.internal_ports.iter().map(|port| format!("127.0.0.1:{port}"));
+                    set("controller.quorum.bootstrap.servers", &join(servers));
+                }
+            }
             set("controller.listener.names", &"CONTROLLER");
             set("listener.security.protocol.map", &"PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT");
         }
@@ -130,6 +169,25 @@ impl Layout {
             set("share.coordinator.state.topic.min.isr", &min_isr);
         }
         text
+    }
+
+    /// What `kafka-storage format` needs to know of the cluster, for this node.
+    pub(super) fn format_options(&self, member: Member) -> Vec<String> {
+        let mut options = vec!["--cluster-id".to_owned(), self.cluster_id.clone()];
+        let voter = |member: &Member| {
+            // Every voter must be formatted with the same list, so a directory's id is derived and not drawn.
+            let digest = Sha256::digest(format!("{}/{}", self.cluster_id, member.id));
+            let directory = BASE64_URL_SAFE_NO_PAD.encode(&digest[..16]);
+            Some(format!("{}@127.0.0.1:{}:{directory}", member.id, member.controller_port?))
+        };
+        match (self.quorum, member.controller_port) {
+            (QuorumKind::Static, _) => {}
+            (QuorumKind::Dynamic, None) => options.push("--no-initial-controllers".to_owned()),
+            (QuorumKind::Dynamic, Some(_)) => {
+                options.extend(["--initial-controllers".to_owned(), join(self.members().iter().filter_map(voter))]);
+            }
+        }
+        options
     }
 
     pub(super) fn zookeeper_file(&self, data: &Path) -> String {
@@ -154,6 +212,7 @@ mod tests {
     fn layout(shape: Shape, brokers: u8) -> Layout {
         let mut layout = Layout {
             shape,
+            quorum: QuorumKind::Static,
             brokers,
             kafka_version: "4.2.2".into(),
             kafka_home: None,

@@ -24,7 +24,7 @@ use tokio::time::{Instant, sleep, timeout};
 pub use self::daemon::Daemon;
 pub use self::error::LaunchError;
 pub use self::installation::Installation;
-pub use self::layout::{Layout, Member, Shape};
+pub use self::layout::{Layout, Member, QuorumKind, Shape};
 pub use self::node::FleetNode;
 pub use self::options::LaunchOptions;
 use crate::files::{self, failed};
@@ -88,6 +88,8 @@ impl Fleet {
                 return Err(LaunchError::StillRunning("--kafka-port"));
             }
             Some(_) => {}
+            // A dynamic quorum has its voters' addresses in its log.
+            None if layout.quorum == QuorumKind::Dynamic && !layout.internal_ports.is_empty() => {}
             None => options::choose_internal_ports(&mut layout),
         }
         let nodes = layout
@@ -131,7 +133,7 @@ impl Fleet {
                 self.write(node.files.base.clone(), self.layout.base_file(node.member, &node.data()).into()).await?;
                 let configured = agent::prepare_start(node.member.id, &node.files).await?;
                 if self.layout.shape != Shape::Zookeeper {
-                    node.format(&self.layout.cluster_id).await?;
+                    node.format(&self.layout).await?;
                 }
                 Ok(configured)
             }

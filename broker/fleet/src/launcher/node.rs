@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio::process::Command;
 
-use super::{Daemon, Installation, LaunchError, Member};
+use super::{Daemon, Installation, LaunchError, Layout, Member};
 use crate::agent::{Agent, AgentError, KafkaProcess, NodeFiles};
 use crate::files::failed;
 use crate::kafka_log;
@@ -62,12 +62,12 @@ impl FleetNode {
     }
 
     /// Formats the data directory for KRaft, unless that has been done.
-    pub(super) async fn format(&self, cluster_id: &str) -> Result<(), LaunchError> {
+    pub(super) async fn format(&self, layout: &Layout) -> Result<(), LaunchError> {
         if self.data().join("meta.properties").exists() {
             return Ok(());
         }
         let mut command = java(&self.installation, &self.directory, "kafka.tools.StorageTool");
-        command.args(["format", "--cluster-id", cluster_id, "--config"]).arg(&self.files.config);
+        command.arg("format").args(layout.format_options(self.member)).arg("--config").arg(&self.files.config);
         let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
         let output = output.map_err(failed("run", &self.installation.java))?;
         if output.status.success() {

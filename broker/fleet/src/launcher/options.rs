@@ -9,7 +9,7 @@ use kafconf_validator::BUNDLED_KAFKA;
 use uuid::Uuid;
 
 use super::installation::major_minor;
-use super::{Installation, LaunchError, Layout, Shape};
+use super::{Installation, LaunchError, Layout, QuorumKind, Shape};
 use crate::files::failed;
 
 const DEFAULT_PORT: u16 = 9092;
@@ -25,6 +25,7 @@ const INTERNAL_PORTS: std::ops::Range<u16> = 28_000..32_768;
 pub struct LaunchOptions {
     pub nodes: Option<u8>,
     pub shape: Option<Shape>,
+    pub quorum: Option<QuorumKind>,
     pub kafka_version: Option<String>,
     pub kafka_home: Option<PathBuf>,
     pub kafka_port: Option<u16>,
@@ -38,6 +39,7 @@ impl LaunchOptions {
         announce: impl FnOnce(&str, &Path),
     ) -> Result<(Layout, Installation), LaunchError> {
         let shape = fixed("--shape", self.shape, stored.map(|fleet| fleet.shape))?.unwrap_or_default();
+        let quorum = fixed("--quorum", self.quorum, stored.map(|fleet| fleet.quorum))?.unwrap_or_default();
         let brokers = fixed("--nodes", self.nodes, stored.map(|fleet| fleet.brokers))?.unwrap_or(3);
         let kafka_port = self.kafka_port.or(stored.map(|fleet| fleet.kafka_port)).unwrap_or(DEFAULT_PORT);
         if kafka_port == 0 || kafka_port.checked_add(u16::from(brokers).saturating_sub(1)).is_none() {
@@ -63,6 +65,10 @@ impl LaunchOptions {
         if shape == Shape::Zookeeper && major_minor(&kafka_version) >= Some((4, 0)) {
             return Err(LaunchError::NoZookeeper(kafka_version));
         }
+        let is_too_old = major_minor(&kafka_version).is_some_and(|release| release < (3, 9));
+        if quorum == QuorumKind::Dynamic && (shape == Shape::Zookeeper || is_too_old) {
+            return Err(LaunchError::NoDynamicQuorum);
+        }
         let installation = match installed {
             Some(installation) => installation,
             None => Installation::cached(&kafka_version, |cache| announce(&kafka_version, cache)).await?,
@@ -70,7 +76,10 @@ impl LaunchOptions {
 
         let internal_ports = stored.map(|fleet| fleet.internal_ports.clone()).unwrap_or_default();
         let cluster_id = stored.map_or_else(new_cluster_id, |fleet| fleet.cluster_id.clone());
-        Ok((Layout { shape, brokers, kafka_version, kafka_home, kafka_port, internal_ports, cluster_id }, installation))
+        Ok((
+            Layout { shape, quorum, brokers, kafka_version, kafka_home, kafka_port, internal_ports, cluster_id },
+            installation,
+        ))
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use kafconf_planner::msk::{Conditions, Content, Push, Report};
 
+use super::reboots::Restart;
 use super::scripted::{OURS, Operation, Scripted, THROTTLED, Trouble, World};
 use crate::Msk;
 
@@ -96,6 +97,7 @@ async fn follows_the_operation_through_an_unknown_state_to_its_end() {
 async fn the_iam_policy_allows_exactly_the_calls_that_we_make() {
     let mut run = Run::of(&[FIRST, SECOND]).await;
     run.assert_ends(&["Succeeded"], &[FIRST, SECOND]).await;
+    Restart::of_every_broker(run.msk.clone()).await.run().await;
 
     let policy: serde_json::Value =
         serde_json::from_str(include_str!("../../../../deploy/msk/iam-policy.json")).unwrap();

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kafconf_admin::{Admin, Known, Security};
-use kafconf_planner::{Depth, Gap, Node, Observation};
+use kafconf_planner::{AgentReport, Depth, Gap, Node, Observation};
 use kafconf_registry::ClusterRecord;
+use kafconf_validator::Settings;
 use parking_lot::Mutex;
 
 use crate::targets::kinds;
@@ -39,8 +41,10 @@ impl Engine {
     ) -> Result<Observation> {
         // The agents come first, so that Kafka's answers are never older than a report of a restart.
         let sightings = self.registry.agents(&cluster.info.name).await?;
-        let inventory: Vec<_> = sightings.iter().map(|seen| Known::from_base(seen.node, &seen.report.base)).collect();
+        let inventory: Vec<_> =
+            sightings.iter().map(|seen| Known::from_base(seen.node, &started_with(&seen.report))).collect();
         let mut observation = self.admin(cluster)?.observe(&inventory, depth, topic_keys).await;
+        let name = cluster.info.name.clone();
         if let Some((expected, found)) = cluster.kafka_cluster_id.as_ref().zip(observation.cluster_id.clone())
             && *expected != found
         {
@@ -48,8 +52,9 @@ impl Engine {
                 "its addresses now lead to the Kafka cluster {found}, not to {expected}. Correct them with `kafconf \
                  cluster set`, or remove the cluster and add it again"
             );
-            return Ok(Observation { gaps: vec![Gap { denied: true, message }], ..Observation::empty(depth) });
+            return Ok(Observation { name, gaps: vec![Gap { denied: true, message }], ..Observation::empty(depth) });
         }
+        observation.name = name;
         for (seen, known) in sightings.into_iter().zip(inventory) {
             let nodes = &mut observation.nodes;
             let index = nodes.binary_search_by_key(&known.id, |node| node.id).unwrap_or_else(|index| {
@@ -70,7 +75,21 @@ impl Engine {
                 node.awaits_agent = node.agent.is_none() && with_token.contains(&node.id);
             }
         }
+        observation.cordon(&cluster.info.cordoned);
         Ok(observation)
+    }
+
+    /// Fills in the certificates of the `wanted` nodes, from handshakes that are no older than `max_age`.
+    pub(crate) async fn read_certificates(
+        &self,
+        cluster: &ClusterRecord,
+        observation: &mut Observation,
+        wanted: impl Fn(&Node) -> bool,
+        max_age: Duration,
+    ) {
+        // Without a client no node has answered.
+        let Ok(admin) = self.admin(cluster) else { return };
+        Box::pin(admin.read_certificates(observation, wanted, max_age)).await;
     }
 
     /// As [`Self::observe`], but fails if neither a node nor an agent answers.
@@ -81,7 +100,7 @@ impl Engine {
         topic_keys: &[&str],
     ) -> Result<Observation> {
         let observation = self.observe(cluster, depth, topic_keys).await?;
-        if observation.nodes.iter().any(|node| node.answers || node.agent_answers) {
+        if observation.nodes.iter().chain(&observation.cordoned).any(|node| node.answers || node.agent_answers) {
             return Ok(observation);
         }
         let gap = observation.gaps.first().map(|gap| gap.message.as_str());
@@ -117,4 +136,9 @@ impl Engine {
             .insert(cluster.info.uid.clone(), Connection { bootstrap, sealed_credentials, admin: admin.clone() });
         Ok(admin)
     }
+}
+
+/// A revision may set a node's listeners, so its base alone does not tell where it is.
+fn started_with(report: &AgentReport) -> Settings {
+    report.base.iter().chain(&report.started).map(|(key, value)| (key.clone(), value.clone())).collect()
 }

@@ -14,12 +14,17 @@ use crate::{Engine, Result};
 /// A look that took longer than this says too little about the present to act on.
 const STALE_LOOK: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const BETWEEN_HANDSHAKES: Duration = Duration::from_millis(300);
 
 impl Engine {
     pub(crate) async fn tick_kafka(&self, run: &mut Run) -> Result<Duration> {
         let Execution { rollout, work: Work::Kafka(progress) } = &mut run.execution else { return Ok(LONGEST_PAUSE) };
         let began = Instant::now();
-        let observation = self.observe(&run.cluster, progress.depth(rollout, now()), &[]).await?;
+        let mut observation = self.observe(&run.cluster, progress.depth(rollout, now()), &[]).await?;
+        let reloading = progress.wanted_certificates(rollout);
+        if let Some(broker) = reloading {
+            self.read_certificates(&run.cluster, &mut observation, |node| node.id == broker, Duration::ZERO).await;
+        }
         let wanted = progress.wanted_readings(rollout, &observation);
         let readings = self.read_signals(&run.cluster, Some(&observation), &wanted).await;
         let look = began.elapsed();
@@ -36,8 +41,8 @@ impl Engine {
         let last_event =
             rollout.steps.iter().filter_map(|step| step.started_at).chain(rollout.events.last().map(|e| e.at)).max();
         let waited = last_event.and_then(|at| Duration::try_from(now().duration_since(at)).ok()).unwrap_or_default();
-        let pause =
-            (waited / 40).clamp(shortest_pause(&wanted), LONGEST_PAUSE).max(look.min(LONGEST_PAUSE).min(waited));
+        let shortest = if reloading.is_some() { BETWEEN_HANDSHAKES } else { shortest_pause(&wanted) };
+        let pause = (waited / 40).clamp(shortest, LONGEST_PAUSE).max(look.min(LONGEST_PAUSE).min(waited));
         run.save().await?;
 
         let Next::Act(action) = next else { return Ok(if next == Next::Wait { pause } else { Duration::ZERO }) };
@@ -71,6 +76,10 @@ async fn perform(admin: &Admin, action: &Action) -> Reply {
     };
     match results.into_iter().filter_map(Result::err).max_by_key(kafconf_admin::Error::is_refusal) {
         None => Reply::Accepted,
+        // The rollout says that it is Kafka which refuses.
+        Some(ref error @ kafconf_admin::Error::Refused { ref message, code }) if error.is_refusal() => {
+            Reply::Refused(format!("{message} (error {code})"))
+        }
         Some(error) if error.is_refusal() => Reply::Refused(error.to_string()),
         Some(error) => Reply::Lost(error.to_string()),
     }

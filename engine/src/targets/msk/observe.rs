@@ -71,7 +71,7 @@ impl Engine {
         let mut observation = self.observe(cluster, depth, topic_keys).await?;
         observation.nodes.retain(|node| node.broker);
         observation.nodes.iter_mut().for_each(|node| node.controller = false);
-        observation.quorum = None;
+        (observation.quorum, observation.hides_quorum) = (None, true);
         Ok(Some(observation))
     }
 }

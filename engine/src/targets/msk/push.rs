@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kafconf_msk::Error as MskError;
 use kafconf_planner::msk::{self, Inputs, Progress, Tick};
-use kafconf_planner::{Depth, Evidence, Execution, Plan, Rollout, RolloutOptions, Target, Work};
+use kafconf_planner::{Depth, Evidence, Execution, Plan, Rollout, RolloutOptions, Target, WantedReadings, Work};
 use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::{Settings, settings};
 
@@ -31,14 +31,17 @@ impl Engine {
         let (snapshot, observation) =
             tokio::try_join!(self.msk_snapshot(cluster), self.msk_brokers(cluster, Depth::Partitions, &topic_keys))?;
         let origin = if to_origin { self.origin_document(cluster).await? } else { None };
-        let (mut plan, progress) = msk::plan(&Inputs {
-            snapshot: &snapshot,
-            observation: observation.as_ref(),
-            memory: &ledger.msk,
-            target,
-            origin: origin.as_ref(),
-            options: &options,
-        });
+        let (mut plan, progress) = msk::plan_for(
+            &cluster.info.name,
+            &Inputs {
+                snapshot: &snapshot,
+                observation: observation.as_ref(),
+                memory: &ledger.msk,
+                target,
+                origin: origin.as_ref(),
+                options: &options,
+            },
+        );
         plan.pending |= plan.valid && ledger.history.last().is_none_or(|success| success.hash != target.hash());
         if let Some(observation) = &observation {
             self.add_exposure(cluster, observation, &mut plan).await;
@@ -71,8 +74,7 @@ impl Engine {
             }
             run.save().await?;
         }
-        let pause = pause_after_tick(&run.execution.rollout);
-        Ok(if wanted.partitions.is_empty() { pause } else { pause.min(LONGEST_PAUSE_WITH_TRAFFIC) })
+        Ok(pause_after_tick(&run.execution.rollout, &wanted))
     }
 
     /// What was attached before our first write, unless somebody has deleted it since.
@@ -87,11 +89,12 @@ impl Engine {
 }
 
 /// An operation takes seconds on a stand-in and an hour on MSK, and throttling calls for backing off.
-fn pause_after_tick(rollout: &Rollout) -> Duration {
+pub(super) fn pause_after_tick(rollout: &Rollout, wanted: &WantedReadings) -> Duration {
     if rollout.waiting.is_none() {
         return Duration::ZERO;
     }
     let since = rollout.events.last().map_or(rollout.created_at, |event| event.at);
     let waited = Duration::try_from(now().duration_since(since)).unwrap_or_default();
-    (waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+    let longest = if wanted.partitions.is_empty() { LONGEST_PAUSE } else { LONGEST_PAUSE_WITH_TRAFFIC };
+    (waited / 8).clamp(SHORTEST_PAUSE, longest)
 }

@@ -29,6 +29,7 @@ impl Engine {
         };
         plan.signals = watchers.planned_signals(&plan.steps);
         plan.risks.extend(watchers.risks(&refusing));
+        plan.risks.extend(watchers.risks_of_replication(&plan.steps));
         Ok(())
     }
 

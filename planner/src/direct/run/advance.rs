@@ -10,7 +10,9 @@ use super::progress::{Progress, RestartStage};
 use crate::rollout::{Answer, Cause, Decision, Driver, Failure, Turn};
 use crate::settings::keys;
 use crate::settings::keys::MIN_ISR;
-use crate::{Depth, Evidence, NodeId, Observation, Patience, Phase, Rollout, StepKind, Waiting, WantedReadings};
+use crate::{
+    Change, Depth, Evidence, NodeId, Observation, Patience, Phase, Rollout, StepKind, Waiting, WantedReadings,
+};
 
 /// The keys by which a controller decides that a broker is gone.
 const SESSION_KEYS: [&str; 2] = ["broker.heartbeat.interval.ms", "broker.session.timeout.ms"];
@@ -38,6 +40,12 @@ impl Progress {
             _ if step.phase == Phase::Commit || step.edits.iter().any(|edit| edit.key == MIN_ISR) => Depth::Partitions,
             _ => Depth::Nodes,
         }
+    }
+
+    /// The broker whose certificates the next look has to hold.
+    pub fn wanted_certificates(&self, rollout: &Rollout) -> Option<NodeId> {
+        self.reload.as_ref()?.attempt?;
+        rollout.current_step()?.nodes.first().copied()
     }
 
     /// What has to be measured beside this observation.
@@ -90,6 +98,7 @@ impl Progress {
                 let failure = Failure { cause: Cause::Request, reason: format!("Kafka refused the change: {why}") };
                 self.with_lifecycle(|lifecycle, progress| lifecycle.fail(progress, rollout, failure, now));
             }
+            (Action::Alter(_), Reply::Accepted) => self.reload.iter_mut().for_each(|reload| reload.accepted(now)),
             (_, Reply::Lost(message)) => rollout.waiting = Some(Waiting::on_nodes(message, Vec::new())),
             // The next look shows whether it has had its effect.
             _ => {}
@@ -114,11 +123,12 @@ impl Driver for Direct<'_> {
     }
 
     fn follow_up(&mut self, turn: &mut Turn) -> Option<DirectAnswer> {
+        self.let_go_of_cordoned(turn);
         if let Some(failure) = self.watch(turn) {
             return Some(Answer::Failed(failure));
         }
         if self.progress.restarts.is_empty() {
-            return None;
+            return self.follow_reload(turn);
         }
         Some(self.follow_restarts(turn))
     }
@@ -135,6 +145,7 @@ impl Driver for Direct<'_> {
         let answer = match turn.rollout.steps[step].kind {
             StepKind::Check => self.check(turn, step),
             StepKind::Write => self.write(turn, step),
+            StepKind::Alter if self.progress.reload.is_some() => self.begin_reload(turn, step),
             StepKind::Alter => self.alter(turn, step),
             StepKind::Restart => self.begin_wave(turn, step),
             StepKind::Verify => self.verify(turn, step),
@@ -159,6 +170,7 @@ impl Driver for Direct<'_> {
     /// A broker whose heartbeats come too seldom is well until its session runs out.
     fn shortest_bake(&self, turn: &Turn) -> Duration {
         let changes = turn.rollout.changes.iter().filter(|change| SESSION_KEYS.contains(&change.key.as_str()));
+        let changes = changes.flat_map(Change::each_variant);
         let longest_ms = changes.filter_map(|change| keys::number(change.to.as_deref())).max().unwrap_or(0);
         let longest = Duration::from_millis(longest_ms.try_into().unwrap_or(0));
         longest.saturating_mul(2).min(LONGEST_WAIT_FOR_FENCING)

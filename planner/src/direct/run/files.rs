@@ -38,8 +38,10 @@ impl Direct<'_> {
         // This holds on the way back too, since nobody has ever run these values.
         let mut risks = incoming.risks(&after, self.observation).into_iter();
         if let Some(mut risk) = risks.find(|risk| !turn.rollout.accepted.contains(&risk.code)) {
-            risk.message +=
-                &format!(". That is not from the revision: it waits in the file of {}", words::nodes(nodes));
+            risk.message += &format!(
+                ". That is not from the revision: it waits in the file of {}. To go on without it, take that edit back and resume",
+                words::nodes(nodes)
+            );
             return Some(Answer::NeedsConsent(risk));
         }
         for change in incoming.changes {

@@ -5,9 +5,11 @@ mod advance;
 mod blame;
 mod direct;
 mod files;
+mod hook;
 mod live;
 mod preconditions;
 mod progress;
+mod reload;
 mod replan;
 mod restart;
 mod watch;
@@ -15,3 +17,4 @@ mod wave;
 
 pub use self::action::{Action, Next, Reply};
 pub use self::progress::Progress;
+pub(super) use self::reload::Reload;

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use kafconf_validator::Settings;
 use serde::{Deserialize, Serialize};
 
+use super::reload::Reload;
 use crate::rollout::{Cause, DriverState, Failure, Lifecycle, WayBack};
 use crate::settings::{Model, Wanted, WantedByKey, wanted};
 use crate::{Change, Directive, Ledger, NodeId, Observation, PartitionId, Placement, Rollout, RolloutState, StepState};
@@ -26,6 +27,12 @@ pub struct Progress {
     pub(crate) foreseen: BTreeSet<String>,
     /// The edits that waited in base files at the plan, where nothing would show them once the nodes are down.
     pub(crate) waiting_edits: Vec<Change>,
+    /// The nodes that are to restart for its own sake, until their agents take that on.
+    pub(crate) owed_restarts: BTreeSet<NodeId>,
+    /// What they run between stop and start.
+    pub(crate) hook: Option<String>,
+    /// Present if the rollout reloads certificates.
+    pub(crate) reload: Option<Reload>,
     /// Where each key of the goal was before.
     pub(super) before: BTreeMap<String, Placement>,
     /// The keys that a started step edits.
@@ -73,6 +80,11 @@ pub(super) struct Restart {
     /// The quorum leader's clock when the new process was first seen. Older signs of life are the old process's.
     #[serde(rename = "reborn_at")]
     pub new_process_at: Option<i64>,
+    #[serde(default)]
+    pub hook: Option<String>,
+    /// The node did not run, so there is nothing to stop.
+    #[serde(default)]
+    pub was_down: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -80,9 +92,15 @@ pub(super) struct Restart {
 pub(super) enum RestartStage {
     Requested,
     Stopping,
+    /// It was last seen to run at this time.
+    Hook {
+        noted_at: Timestamp,
+    },
     Starting,
     CatchingUp,
-    Electing { since: Timestamp },
+    Electing {
+        since: Timestamp,
+    },
 }
 
 /// Everything that counts time. It starts afresh whenever a service takes the rollout up.
@@ -168,9 +186,11 @@ impl Progress {
     pub(crate) fn directive(&self, node: NodeId, now: Timestamp) -> Option<Directive> {
         let settings = self.files.get(&node)?.clone();
         match self.restarts.get(&node) {
-            None => Some(Directive { settings, restart: None }),
+            None => Some(Directive { settings, restart: None, hook: None }),
             Some(restart) if restart.stage > RestartStage::Stopping || now >= restart.permitted_until => None,
-            Some(restart) => Some(Directive { settings, restart: Some(restart.token.clone()) }),
+            Some(restart) => {
+                Some(Directive { settings, restart: Some(restart.token.clone()), hook: restart.hook.clone() })
+            }
         }
     }
 
@@ -185,12 +205,19 @@ impl Progress {
     pub(crate) fn abandon(&mut self) {
         self.files.clear();
         self.restarts.clear();
+        self.reload = None;
         // Whatever the backup says, the rollout may have gone on after it was taken.
         self.edited.extend(self.goal.keys().cloned());
     }
 
     /// Takes the end of the rollout into the cluster's ledger.
     pub(crate) fn settle(&self, rollout: &Rollout, ledger: &mut Ledger) {
+        if rollout.maintenance.is_some() {
+            // It has applied nothing, and is nothing for `rollback` to undo.
+            ledger.failed.clone_from(&self.failed);
+            ledger.pinned.extend(self.pinned.clone());
+            return;
+        }
         ledger.enter(rollout, !self.edited.is_empty() || !self.touched.is_empty());
         ledger.failed.clone_from(&self.failed);
         for (key, placement) in self.before.iter().filter(|(key, _)| self.edited.contains(*key)) {
@@ -199,7 +226,7 @@ impl Progress {
             }
         }
         if rollout.state == RolloutState::Succeeded {
-            ledger.owned.retain(|key, _| matches!(self.goal.get(key), Some(Wanted::Value(_))));
+            ledger.owned.retain(|key, _| self.goal.get(key).is_some_and(Wanted::is_set));
             ledger.idle.clone_from(&self.idle);
             ledger.failed.clear();
             ledger.pinned.clear();
@@ -240,6 +267,15 @@ impl DriverState for Progress {
             Cause::Signal(_) | Cause::Request | Cause::Hopeless => {}
         }
 
+        if let Some(reload) = &mut self.reload {
+            // The old stores are gone, and the next broker must not get what has failed on this one.
+            reload.attempt = None;
+            return WayBack::NotNeeded;
+        }
+        if rollout.maintenance.is_some() && !rollout.reverting && !matches!(failure.cause, Cause::Node(_)) {
+            // No value of ours is to be put back, and no node to be brought up.
+            return WayBack::NotNeededYet;
+        }
         // Until the way back has been planned, a failure is still the doing of the new values. So is a node's first.
         if rollout.reverting && !self.replan && !is_first_of_node {
             WayBack::Failed

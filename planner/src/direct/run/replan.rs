@@ -1,14 +1,23 @@
 //! Plans the rest of a rollout again: after a pause or a repair, and for the way back.
 
+use std::collections::BTreeSet;
+
 use super::direct::{Direct, DirectAnswer, RESEND_AFTER};
 use crate::direct::script::{Script, Terms};
 use crate::direct::{planning, script};
 use crate::rollout::{Answer, Turn, preconditions};
 use crate::settings::Model;
-use crate::{Blocker, BlockerCode, Phase, Rollout, Stage, StepKind, StepState};
+use crate::{Blocker, BlockerCode, NodeId, Phase, Rollout, Stage, StepKind, StepState};
+
+static NO_NODES: BTreeSet<NodeId> = BTreeSet::new();
 
 impl Direct<'_> {
     pub(super) fn replan_if_stale(&mut self, turn: &mut Turn) -> Option<DirectAnswer> {
+        if self.progress.reload.is_some() {
+            // Its steps depend on no value, and each is tried afresh after a pause.
+            self.progress.replan = false;
+            return None;
+        }
         if self.progress.replan {
             return Some(self.replan_now(turn));
         }
@@ -71,19 +80,30 @@ impl Direct<'_> {
 
     fn terms<'a>(&'a self, rollout: &Rollout) -> Terms<'a> {
         let mut options = rollout.options;
+        let mut restarts = &self.progress.owed_restarts;
         if rollout.reverting {
             options.bake_seconds = 0;
+            restarts = &NO_NODES;
         }
         let failed = &self.progress.failed;
         let has_failed_restart = rollout.steps.iter().any(|step| {
             step.kind == StepKind::Restart && step.state == StepState::Failed && failed.contains(&step.nodes[0])
         });
+        let live_canary = rollout.steps.iter().find(|step| {
+            step.kind == StepKind::Alter
+                && step.phase == Phase::Live
+                && step.nodes.len() == 1
+                && step.has_changed_nodes()
+        });
         Terms {
             options,
             failed,
             pinned: &self.progress.pinned,
+            canary: live_canary.map(|step| step.nodes[0]),
             resumed: !self.progress.touched.is_empty(),
             doubted: has_failed_restart && !rollout.reverting,
+            restarts,
+            hook: self.progress.hook.as_deref(),
         }
     }
 
@@ -122,7 +142,7 @@ fn holds_up(blocker: &Blocker, reverting: bool, repairs: bool) -> bool {
         // Even a repair would make a node drop its overrides.
         BlockerCode::OverridesDropped => true,
         // We could get in with the values from before.
-        BlockerCode::Lockout => !reverting,
+        BlockerCode::Lockout | BlockerCode::ListenerInUse => !reverting,
         // A repair comes first and may clear it, and the rest is then planned again.
         _ => !repairs,
     }

@@ -10,7 +10,7 @@ use super::direct::{Direct, DirectAnswer};
 use super::progress::{Restart, RestartStage};
 use crate::direct::gate::{Closed, Gate};
 use crate::rollout::{Answer, Cause, Turn};
-use crate::{Node, NodeId, PartitionId, Phase, Process, Rollout, Stage, StepState, Waiting, words};
+use crate::{Node, NodeId, PartitionId, Phase, Process, Rollout, Stage, Step, StepState, Waiting, words};
 
 /// How long an open gate's answer holds.
 const PERMISSION: SignedDuration = SignedDuration::from_secs(5);
@@ -36,6 +36,7 @@ impl Direct<'_> {
             reported.and_then(|values| values.get("auto.leader.rebalance.enable")).is_some_and(|on| on == "false")
         });
         let led = self.observation.partitions().filter(|(_, partition)| partition.leader == Some(id));
+        let was_down = self.observation.node(id).is_some_and(Node::is_stopped);
         let progress = &mut *self.progress;
         progress.tokens += 1;
         let restart = Restart {
@@ -44,12 +45,32 @@ impl Direct<'_> {
             stage: RestartStage::Requested,
             led: placed_by_hand.then(|| led.map(|(topic, partition)| topic.id_of(partition)).collect()),
             new_process_at: None,
+            hook: progress.hook.clone().filter(|_| progress.owed_restarts.contains(&id) && !turn.rollout.reverting),
+            was_down,
         };
         progress.restarts.insert(id, restart);
         progress.files.insert(id, file);
         progress.touched.insert(id);
         progress.clocks.troubles.remove(&id);
-        turn.record(&[id], Stage::Stop, reason);
+        turn.record(&[id], if was_down { Stage::Start } else { Stage::Stop }, reason);
+    }
+
+    /// Drops whatever is under way, or still to do, on nodes that were cordoned while the rollout was paused.
+    pub(super) fn let_go_of_cordoned(&mut self, turn: &mut Turn) {
+        for id in self.observation.cordoned.iter().map(|node| node.id) {
+            let progress = &mut *self.progress;
+            progress.restarts.remove(&id);
+            progress.files.remove(&id);
+            progress.failed.remove(&id);
+            progress.owed_restarts.remove(&id);
+            let is_for_it = |step: &&mut Step| step.is_open() && step.changes_nodes() && step.nodes == [id];
+            for step in turn.rollout.steps.iter_mut().filter(is_for_it) {
+                if let Some(reload) = progress.reload.as_mut().filter(|_| step.state == StepState::Running) {
+                    reload.attempt = None;
+                }
+                step.finish(StepState::Skipped, turn.now);
+            }
+        }
     }
 
     /// Follows every restart under way.
@@ -74,16 +95,31 @@ impl Direct<'_> {
         // What the agent says counts only once it has taken on this very restart.
         let agent = node.agent.as_ref().filter(|agent| agent.restart.as_ref() == Some(&restart.token));
         let process = agent.map(|agent| agent.process);
+        if let Some(answer) = self.follow_hook(turn, node, restart) {
+            return answer;
+        }
         match restart.stage {
-            RestartStage::Requested if process.is_some() => self.enter(turn, id, RestartStage::Stopping),
+            RestartStage::Requested if process.is_some() => {
+                self.progress.owed_restarts.remove(&id);
+                self.enter(turn, id, RestartStage::Stopping)
+            }
             RestartStage::Requested => {
                 self.await_stop(turn, node, restart, "the agent has not taken the restart on yet")
             }
             RestartStage::Stopping if process == Some(Process::Stopping) => {
                 self.await_stop(turn, node, restart, "it is shutting down")
             }
-            RestartStage::Stopping => {
-                turn.record(&[id], Stage::Start, "stopped; starting again");
+            RestartStage::Stopping if turn.rollout.maintenance.is_some() && agent.is_some_and(|it| it.stop_failed) => {
+                // No value changes, so nothing else would show that the old process still runs.
+                let error = agent.and_then(|agent| agent.error.as_deref()).unwrap_or("the stop command has failed");
+                self.progress.owed_restarts.insert(id);
+                self.end_restart(turn, id, StepState::Failed);
+                Answer::NeedsOperator(format!("node {id} has not restarted: {error}"))
+            }
+            RestartStage::Stopping | RestartStage::Hook { .. } => {
+                if !restart.was_down {
+                    turn.record(&[id], Stage::Start, "stopped; starting again");
+                }
                 self.enter(turn, id, RestartStage::Starting)
             }
             RestartStage::Starting if process == Some(Process::Running) && self.new_process_answers(node) => {
@@ -91,6 +127,10 @@ impl Direct<'_> {
                     return Answer::failed(Cause::Node(id), reason);
                 }
                 turn.record(&[id], Stage::CatchUp, "answers again");
+                if let Some(why) = node.refused_base() {
+                    let why = why.lines().next().unwrap_or_default();
+                    turn.record(&[id], Stage::Note, format!("it runs without its present base file: {why}"));
+                }
                 self.enter(turn, id, RestartStage::CatchingUp)
             }
             RestartStage::Starting => {
@@ -106,7 +146,7 @@ impl Direct<'_> {
         }
     }
 
-    fn enter(&mut self, turn: &mut Turn, id: NodeId, stage: RestartStage) -> DirectAnswer {
+    pub(super) fn enter(&mut self, turn: &mut Turn, id: NodeId, stage: RestartStage) -> DirectAnswer {
         self.progress.restarts.entry(id).and_modify(|restart| restart.stage = stage);
         turn.made_progress = true;
         Answer::Moved
@@ -209,7 +249,7 @@ impl Direct<'_> {
         owed.filter(|partition| led.is_none_or(|led| led.contains(partition))).collect()
     }
 
-    fn end_restart(&mut self, turn: &mut Turn, id: NodeId, state: StepState) -> DirectAnswer {
+    pub(super) fn end_restart(&mut self, turn: &mut Turn, id: NodeId, state: StepState) -> DirectAnswer {
         let progress = &mut *self.progress;
         progress.restarts.remove(&id);
         progress.files.remove(&id);

@@ -48,7 +48,8 @@ impl Direct<'_> {
             if self.progress.blamed_leaders.contains(&id) {
                 steps[place].reason = "its followers cannot fetch from it, so it goes first".to_owned();
             } else if phase != Phase::Repair {
-                steps[place].reason = order.reason(id, is_canary && pool.len() > 1, wave.len()).to_owned();
+                let is_asked = self.progress.owed_restarts.contains(&id);
+                steps[place].reason = order.reason(id, is_canary && pool.len() > 1, wave.len(), is_asked).to_owned();
             }
             self.permit(turn, place, id);
         }

@@ -8,7 +8,7 @@ use super::route::Route;
 use crate::plan::risk;
 use crate::settings::keys::HIDDEN;
 use crate::settings::{Setting, Slot, Wanted, keys};
-use crate::{Change, Method, NodeId, Override, Phase, words};
+use crate::{Change, Method, NodeId, Override, Phase, Variant};
 
 /// A key that is not where it is wanted.
 pub struct Pending {
@@ -19,7 +19,7 @@ pub struct Pending {
 }
 
 pub fn find(setting: &Setting, want: &Wanted) -> Option<Pending> {
-    if matches!(want, Wanted::Value(value) if setting.rests_at(value)) {
+    if setting.rests_at(want) {
         return None;
     }
     let route = Route::find(setting, want, None);
@@ -59,9 +59,9 @@ pub fn find(setting: &Setting, want: &Wanted) -> Option<Pending> {
     }
 
     let mut change = Change { nodes, restored: matches!(want, Wanted::Restore(_)), ..variants.first()?.clone() };
-    for other in &variants[1..] {
-        let value = |value: &Option<String>| words::value(&setting.key, value.as_deref());
-        change.notes.push(format!("on {}: {} to {}", words::nodes(&other.nodes), value(&other.from), value(&other.to)));
+    if variants.len() > 1 {
+        change.variants = variants.iter().map(Variant::of).collect();
+        change.notes.extend(change.variants[1..].iter().map(|other| other.in_words(&setting.key)));
     }
     if moves_only {
         change.notes.push("the running value stays; only the files or overrides that hold it change".to_owned());

@@ -77,7 +77,8 @@ impl Judge {
         }
     }
 
-    /// A revision sets no key that identifies a node, so an error about one is not its doing.
+    /// Errors about the keys that identify a node differ from node to node, so they are left to the check of each
+    /// restart's file in `incoming.rs`.
     fn errors(&mut self, state: Settings) -> Vec<Finding> {
         let mut shared = state.clone();
         shared.retain(|key, _| !catalog::is_identity(key) || key == "process.roles");

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::round::Round;
 use super::{Writer, steps};
-use crate::settings::Wanted;
 use crate::{Edit, NodeId, Phase, Step, StepKind, words};
 
 impl Writer<'_> {
@@ -24,10 +23,10 @@ impl Writer<'_> {
         let changing: BTreeSet<&str> = self.script.changes.iter().map(|change| change.key.as_str()).collect();
         let mut round = Round::default();
         for (key, want) in self.goal.iter().filter(|(key, _)| !changing.contains(key.as_str())) {
-            let Wanted::Value(value) = want else { continue };
-            let slots = self.settings[key.as_str()].slots.iter();
-            for slot in slots.filter(|slot| slot.agent && slot.written.as_ref() != Some(value)) {
-                round.files.push(Edit { node: Some(slot.node), key: key.clone(), value: Some(value.clone()) });
+            for slot in self.settings[key.as_str()].slots.iter().filter(|slot| slot.agent) {
+                if let Some(value) = want.value_for(slot.node).filter(|value| slot.written.as_ref() != Some(value)) {
+                    round.files.push(Edit { node: Some(slot.node), key: key.clone(), value: Some(value.clone()) });
+                }
             }
         }
         round
@@ -37,7 +36,7 @@ impl Writer<'_> {
     fn rewrite(&self) -> Option<Step> {
         let edited = self.observation.nodes.iter().filter(|node| node.agent_answers && !node.hand_edits().is_empty());
         let nodes: Vec<NodeId> = edited.clone().map(|node| node.id).collect();
-        if nodes.is_empty() || self.terms.resumed {
+        if nodes.is_empty() || self.terms.resumed || !self.terms.restarts.is_empty() {
             return None;
         }
         let keys: BTreeSet<&String> = edited.flat_map(|node| node.hand_edits().keys()).collect();

@@ -7,6 +7,7 @@ mod conflicts;
 mod fill;
 mod moves;
 mod order;
+mod per_node;
 mod repair;
 mod replay;
 mod round;
@@ -36,8 +37,13 @@ pub struct Terms<'a> {
     pub pinned: &'a Settings,
     /// Earlier steps of this rollout have changed the cluster, so there is something to bake.
     pub resumed: bool,
+    /// The broker that has taken this rollout's live changes first.
+    pub canary: Option<NodeId>,
     /// A node has failed on this very goal, so a node that is down starts from the file that it has.
     pub doubted: bool,
+    /// Nodes that restart even though no key needs it, and the hook that they run on the way.
+    pub restarts: &'a BTreeSet<NodeId>,
+    pub hook: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -80,6 +86,7 @@ fn write_in_order(
         phases: BTreeMap::new(),
         everyone: observation.nodes.iter().map(|node| node.id).collect(),
         script: Script { pinned: terms.pinned.clone(), ..Script::default() },
+        owed: terms.restarts.clone(),
         waves: 0,
         traps: BTreeMap::new(),
     };
@@ -122,6 +129,8 @@ struct Writer<'a> {
     phases: BTreeMap<&'a str, Phase>,
     everyone: Vec<NodeId>,
     script: Script,
+    /// Those of the terms' restarts that have no step yet.
+    owed: BTreeSet<NodeId>,
     waves: u32,
     /// For each thread count that would make a node drop its overrides, the place of its blocker.
     traps: BTreeMap<String, usize>,
@@ -166,10 +175,20 @@ impl<'a> Writer<'a> {
         edits.collect()
     }
 
-    /// The broker that takes live changes first.
+    /// The broker that takes live changes first. It must try the values that several brokers are to get: a selector may
+    /// give it another, and one that has the value from a rollout that was given up proves nothing.
     fn canary(&self) -> Option<NodeId> {
         let brokers = || self.observation.brokers();
-        let canary = brokers().min_by_key(|node| (Some(node.id) == self.observation.active_controller, node.id));
+        let mut takers: BTreeMap<_, BTreeSet<NodeId>> = BTreeMap::new();
+        for change in self.script.variants.iter().filter(|it| self.phases.get(&*it.key) == Some(&Phase::Live)) {
+            let among_brokers = brokers().map(|node| node.id).filter(|id| change.nodes.contains(id));
+            takers.entry((&change.key, &change.to)).or_default().extend(among_brokers);
+        }
+        let untried = |id: NodeId| takers.values().filter(|all| !all.contains(&id)).map(BTreeSet::len).sum::<usize>();
+        let active = self.observation.active_controller;
+        let canary = brokers().min_by_key(|node| {
+            (Some(node.id) != self.terms.canary, untried(node.id), Some(node.id) == active, node.id)
+        });
         canary.map(|node| node.id).filter(|_| self.terms.options.bake_seconds > 0 && brokers().count() > 1)
     }
 
@@ -215,7 +234,7 @@ impl<'a> Writer<'a> {
             route.restarts(&self.settings[key], want).map(|slot| slot.node).collect()
         };
         routes.retain(|entry| !entry.2.live || !needs(entry).is_empty());
-        let pool: BTreeSet<NodeId> = routes.iter().flat_map(needs).collect();
+        let pool: BTreeSet<NodeId> = routes.iter().flat_map(needs).chain(self.owed.clone()).collect();
         // A live route has its own turn; here it only reaches the nodes that take no override.
         let by_file: Vec<_> = routes.extract_if(.., |(.., route)| !route.live).collect();
         let order =
@@ -228,7 +247,7 @@ impl<'a> Writer<'a> {
             for &node in &nodes {
                 let mut edits = self.move_files(node, &by_file);
                 edits.extend(self.move_files(node, &routes));
-                let reason = order.reason(node, number == 0 && last > 0, nodes.len());
+                let reason = order.reason(node, number == 0 && last > 0, nodes.len(), self.owed.contains(&node));
                 self.push_restart(steps::restart(node, edits, phase, wave, "restart", reason));
             }
             if number < last && (number == 0 || Some(number) == first_with_broker) {
@@ -262,8 +281,11 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn push_restart(&mut self, step: Step) {
+    fn push_restart(&mut self, mut step: Step) {
         let node = step.nodes[0];
+        if self.owed.remove(&node) {
+            step.summary.extend(self.terms.hook.map(|hook| format!(", with the hook `{hook}`")));
+        }
         for setting in self.settings.values_mut() {
             setting.restart(node);
             let Some(slot) = setting.slots.iter().find(|slot| slot.node == node && setting.traps(slot)) else {

@@ -30,7 +30,10 @@ impl Writer<'_> {
             };
             let (verb, reason, wave) = if node.is_stopped() {
                 ("start", "it is down, so it goes first", *stopped_wave.get_or_insert_with(|| self.next_wave()))
-            } else if (failed || silent) && !node.is_recovering() && routes.iter().any(stale) {
+            } else if (failed || silent)
+                && !node.is_recovering()
+                && (self.owed.contains(&node.id) || routes.iter().any(stale))
+            {
                 ("restart", "it is not ready, so it goes first", self.next_wave())
             } else {
                 continue;

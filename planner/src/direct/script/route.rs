@@ -6,8 +6,8 @@
 //! at start-up drops every override if one is more than double the file's value. So: file 16, override 16; file 32,
 //! override 32; file 40, override 40.
 
-use super::moves;
 use super::round::Round;
+use super::{moves, per_node};
 use kafconf_validator::catalog::verdict;
 
 use crate::direct::thread_counts;
@@ -32,6 +32,15 @@ pub struct Route {
 impl Route {
     /// The gentlest route that arrives, or why there is none.
     pub fn find(setting: &Setting, want: &Wanted, canary: Option<NodeId>) -> Result<Self, String> {
+        let differs = |slot: &Slot| {
+            setting.acting().any(|it| it.broker && setting.wanted(it, want) != setting.wanted(slot, want))
+        };
+        if setting.key == keys::MIN_ISR
+            && matches!(want, Wanted::PerNode { .. })
+            && setting.acting().any(|slot| (slot.broker || setting.cluster_only) && differs(slot))
+        {
+            return Err("a partition would have another minimum with each leader. Give all nodes one value".to_owned());
+        }
         let reach = reach(setting, want);
         if reach != Reach::Restart {
             // A canary's own override can get in the way of a thread count, and so can one value for all brokers.
@@ -77,6 +86,9 @@ impl Route {
         let mut route = Self { end: least_placement(setting, want), live: true, canary: false, pins: false };
         if setting.cluster_only {
             route.end.brokers.clear();
+        } else if matches!(want, Wanted::PerNode { .. }) {
+            route.end = per_node::place(setting, want, reach, route.end)?;
+            return Some(route);
         }
         if route.end.cluster.is_some() {
             // Somebody's cluster-level override comes back, and covers every node.
@@ -176,7 +188,7 @@ fn reach(setting: &Setting, want: &Wanted) -> Reach {
         setting.running(slot) != wanted && setting.is_opaque(wanted)
     });
     // Kafka fills in a reference only in its file, and refuses it as an override even where it runs with it already.
-    let is_reference = matches!(want, Wanted::Value(value) if verdict::is_unknown(value));
+    let is_reference = setting.acting().any(|slot| want.value_for(slot.node).is_some_and(|it| verdict::is_unknown(it)));
     if brings_opaque_value || is_reference { Reach::Restart } else { keys::reach(setting.release, &setting.key) }
 }
 
@@ -218,6 +230,11 @@ fn least_placement(setting: &Setting, want: &Wanted) -> Placement {
         Wanted::Restore(old) => {
             let mut end = old.clone();
             end.brokers.retain(|node, _| setting.slots.iter().any(|slot| slot.node == *node && slot.broker));
+            end
+        }
+        Wanted::PerNode { values, rest } => {
+            let mut end = least_placement(setting, &Wanted::Restore(rest.clone()));
+            end.files.extend(values.clone());
             end
         }
     }

@@ -13,7 +13,8 @@ impl Writer<'_> {
     /// Holds times that files give in hours or minutes as `.ms` overrides, where brokers would otherwise lose them.
     pub(super) fn guard_times(&mut self, model: &Model) {
         let is_log_key = |key: &str| catalog::topic_key(key).is_some();
-        let restarts = self.script.changes.iter().any(|change| change.method == Method::Restart);
+        let restarts =
+            !self.owed.is_empty() || self.script.changes.iter().any(|change| change.method == Method::Restart);
         let exposed = self.phases.keys().any(|key| is_log_key(key))
             || (restarts && model.overridden().into_iter().any(is_log_key));
         let mut round = Round::default();
@@ -63,7 +64,7 @@ impl Writer<'_> {
         self.script.pinned.retain(|key, value| {
             let Some(setting) = self.settings.get(key.as_str()) else { return true };
             let value = Some(value.as_str());
-            if matches!(self.goal.get(key), Some(Wanted::Value(_))) || setting.cluster.as_deref() != value {
+            if self.goal.get(key).is_some_and(Wanted::is_set) || setting.cluster.as_deref() != value {
                 return false;
             }
             let given = setting.slots.iter().all(|slot| {

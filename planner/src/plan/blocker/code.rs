@@ -67,6 +67,18 @@ vocabulary! {
                            `remote.storage.enable=false` with `remote.log.delete.on.disable=true` on each, which \
                            deletes their remote records.")]
         TieredTopics,
+        /// A listener that nodes or kafconf use would go, or move.
+        #[strum(message = "Brokers replicate through one listener, reach the controllers through another, and kafconf \
+                           connects to one. A node without it is cut off. Add the new listener in one revision, move its \
+                           users over in the next, and remove the old one in a third.")]
+        ListenerInUse,
+        /// A node's agent has no hook of that name.
+        #[strum(message = "The service sends only a hook's name, and each agent knows its own command for it. Start the \
+                           agent with `--hook NAME=COMMAND`, or leave that node out.")]
+        HookMissing,
+        /// A node that was named is cordoned.
+        #[strum(message = "kafconf leaves a cordoned node alone. Run `kafconf node uncordon`, or leave the node out.")]
+        NodeCordoned,
     }
 }
 

@@ -18,7 +18,14 @@ const SUPER_USERS: &str = "super.users";
 pub fn of_lockouts(changes: &[Change], after: &Settings, observation: &Observation) -> Vec<Blocker> {
     let way_in = WayIn::new(changes, after, observation);
     let changed = changes.iter().filter(|change| change.from != change.to);
-    changed.filter_map(|change| Some(lockout(change, way_in.closed_by(change)?))).collect()
+    let mut blockers: Vec<Blocker> = Vec::new();
+    for mut blocker in changed.filter_map(|change| Some(lockout(change, way_in.closed_by(change)?))) {
+        match blockers.iter_mut().find(|known| known.message == blocker.message) {
+            Some(known) => known.nodes.append(&mut blocker.nodes),
+            None => blockers.push(blocker),
+        }
+    }
+    blockers
 }
 
 /// Adds the lockout that depends on which ACLs there are, or a note that nobody can tell. Kafka lists ACLs only when

@@ -1,7 +1,7 @@
 //! Provider references that kafconf cannot write as they are meant.
 
 use kafconf_validator::catalog::verdict::is_unknown;
-use kafconf_validator::{Settings, value};
+use kafconf_validator::{Settings, selector};
 
 use crate::{Blocker, BlockerCode};
 
@@ -10,8 +10,8 @@ use crate::{Blocker, BlockerCode};
 pub fn of_references(revision: &Settings) -> Vec<Blocker> {
     let mut blockers = Vec::new();
     for (key, text) in revision {
-        let main = value::main_key(key);
-        if main != key && is_unknown(text) && !revision.contains_key(main) {
+        let main = format!("{}{}", selector::split(key).0, selector::main_key(key));
+        if main != *key && is_unknown(text) && !revision.contains_key(&main) {
             let message = format!(
                 "{key} is a provider reference, which kafconf cannot convert to milliseconds. Set {main} instead, and \
                  have the provider give milliseconds"

@@ -8,7 +8,7 @@ pub fn of_view(observation: &Observation, repairing: bool) -> Vec<Blocker> {
     for node in observation.nodes.iter().filter(|node| !observation.is_up(node) && !node.agent_answers) {
         let why = node.silence.as_ref().map(|silence| format!(" ({silence})")).unwrap_or_default();
         let message = format!(
-            "nothing answers on node {}{why}. Bring it or its agent back; if it is retired, revoke its agent's token",
+            "nothing answers on node {}{why}. Bring it or its agent back; if it is away on purpose, `kafconf node cordon` it, and if for good, `kafconf node retire` it",
             node.id
         );
         blockers.push(Blocker { nodes: vec![node.id], ..Blocker::new(BlockerCode::NodeUnreachable, message) });

@@ -43,6 +43,11 @@ vocabulary! {
                            changed, so it could not tell whether the change does harm. Mend what it names. If the \
                            change is the cure, accept the risk: that signal then counts only once it has been well.")]
         AlreadyUnhealthy,
+        #[strum(message = "A broker was asked to read its stores again, and a handshake shows no new certificate. Its key \
+                           store has not been replaced, or Kafka has refused the new one, which it only logs: it must have \
+                           the same names, and between brokers an authority that they trust. Accept this where only the \
+                           trust store is new, or the broker has its certificate already.")]
+        CertificateUnchanged,
         #[strum(message = "Adding `compact` to the cleanup policy removes older records of each key and refuses \
                            records without one. Adding `delete` removes records past their retention. Neither can \
                            be undone. Give each topic that must not change a `cleanup.policy` of its own first.")]
@@ -89,6 +94,10 @@ vocabulary! {
                            ids, or stamps records otherwise. Putting the old value back does not undo that, so the \
                            change goes last. Check the clients that pause for long, or that search by time.")]
         StateLost,
+        #[strum(message = "Strimzi's operator takes back every dynamic setting that its `Kafka` resource lacks, within two \
+                           minutes. A rollout would succeed and then be undone, and undoing a longer retention deletes \
+                           records. Make the change in that resource, or pause its reconciliation first.")]
+        StrimziReverts,
         #[strum(message = "With unclean leader election, a replica that is behind may become leader when no in-sync \
                            one is left. The records that it lacks are then lost, acknowledged or not. Turn it on \
                            only for the topics that prefer availability to their data.")]

@@ -52,6 +52,12 @@ pub(crate) fn advertised_at<'a>(values: &'a Settings, address: &str) -> Option<&
     found.map(|(name, _)| name)
 }
 
+/// The `host:port` that a list of listeners gives one of them.
+pub(crate) fn address_of<'a>(list: &'a str, listener: &str) -> Option<&'a str> {
+    let mut named = list.split(',').filter_map(|entry| entry.trim().split_once("://"));
+    named.find(|(name, _)| name.eq_ignore_ascii_case(listener)).map(|(_, address)| address)
+}
+
 /// The `NAME` of a key such as `listener.name.NAME.max.connections`.
 pub(crate) fn named_in(key: &str) -> Option<&str> {
     Some(key.strip_prefix("listener.name.")?.split_once('.')?.0)

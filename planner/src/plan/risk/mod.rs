@@ -9,6 +9,7 @@ pub(crate) mod listeners;
 mod replication;
 mod restarts;
 mod retention;
+mod strimzi;
 mod values;
 
 pub use self::affected::*;
@@ -18,4 +19,5 @@ pub use self::exposure::*;
 pub use self::replication::raises_min_isr;
 pub use self::restarts::*;
 pub use self::retention::*;
+pub use self::strimzi::of_strimzi;
 pub use self::values::{is_irreversible, merge, of_changes};

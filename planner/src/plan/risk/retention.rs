@@ -15,7 +15,12 @@ pub fn retention_cuts(changes: &[Change], observation: &Observation) -> Vec<Rete
         // The change shows one node's old value. Another's may be the longer one.
         change.irreversible || foresight.consequences(change).iter().any(|found| found.harm == Harm::DeletesRecords)
     };
-    let shortened = |key: &str| changes.iter().find(|change| change.key == key && deletes(change));
+    let each: Vec<Change> = changes.iter().flat_map(Change::each_variant).collect();
+    // Any node may come to lead a partition, so the lowest limit is the one that counts.
+    let shortened = |key: &str| {
+        let of_key = each.iter().filter(|change| change.key == key && deletes(change));
+        of_key.min_by_key(|change| number(change.to.as_deref()).unwrap_or(0).cast_unsigned())
+    };
     let (by_time, by_size) = (shortened("log.retention.ms"), shortened("log.retention.bytes"));
     let limit = |change: Option<&Change>, topic: &Topic| {
         let change = change.filter(|change| Foresight::meets(change, Whom::ExpiringTopics, topic))?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::shown::{PlannedSignal, SignalKind};
-use crate::{MonitorReading, NodeId, Observation, Risk, RiskCode, SignalState, Step, StepKind, words};
+use crate::{MonitorReading, NodeId, Observation, Phase, Risk, RiskCode, SignalState, Step, StepKind, words};
 
 /// Traffic follows no more partitions than this.
 const FOLLOWED_PARTITIONS: usize = 2000;
@@ -57,6 +57,33 @@ impl Watchers<'_> {
         messages.into_iter().map(|message| Risk::new(RiskCode::AlreadyUnhealthy, message)).collect()
     }
 
+    /// What the replication signal would leave out as not the rollout's doing, though clients feel it. A plan that
+    /// begins by bringing nodes back is not held up by their being down.
+    pub fn risks_of_replication(&self, steps: &[Step]) -> Vec<Risk> {
+        let repairs = steps.iter().any(|step| step.phase == Phase::Repair);
+        let Some(observation) = self.observation.filter(|_| self.bake_seconds > 0 && !repairs) else {
+            return Vec::new();
+        };
+        let mut risks = Vec::new();
+        for node in observation.nodes.iter().filter(|node| !node.failed_log_dirs.is_empty()) {
+            let directories = words::list(&node.failed_log_dirs);
+            let message = format!("a log directory of node {} is offline already: {directories}", node.id);
+            risks.push(Risk::new(RiskCode::AlreadyUnhealthy, message));
+        }
+        let refusing = observation.partitions().filter(|(topic, partition)| {
+            partition.leader.is_none() || partition.isr.len() < topic.min_isr().min(partition.replicas.len())
+        });
+        let partitions: Vec<String> = refusing.map(|(topic, partition)| topic.id_of(partition).to_string()).collect();
+        if !partitions.is_empty() {
+            let message = format!(
+                "writes with acks=all fail already, for want of a leader or of replicas in sync, on {}",
+                words::list(&partitions)
+            );
+            risks.push(Risk::new(RiskCode::AlreadyUnhealthy, message));
+        }
+        risks
+    }
+
     fn probe(&self) -> PlannedSignal {
         if !self.probe {
             return PlannedSignal {
@@ -65,7 +92,11 @@ impl Watchers<'_> {
             };
         }
         let summary = "kafconf writes, reads, joins a group and commits through every broker";
-        on(SignalKind::Probe, summary, Some("what only other users, larger records or transactions meet"))
+        on(
+            SignalKind::Probe,
+            summary,
+            Some("what only other users, larger or older records, longer sessions or transactions meet"),
+        )
     }
 
     fn monitor(&self, monitor: &MonitorReading) -> PlannedSignal {
@@ -98,7 +129,7 @@ fn traffic(observation: &Observation, steps: &[Step]) -> PlannedSignal {
     if partitions == 0 {
         return off(SignalKind::Traffic, "the cluster has no topics");
     }
-    let mut blind = vec!["idle or bursty clients".to_owned()];
+    let mut blind = vec!["idle or bursty clients, or some of the producers of one partition".to_owned()];
     if partitions > FOLLOWED_PARTITIONS {
         blind.push(format!("more than {}", words::count(FOLLOWED_PARTITIONS, "partition")));
     }
@@ -124,7 +155,7 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
-    use crate::{Depth, Node, Partition, Phase, Reading, Topic};
+    use crate::{Depth, Node, Partition, Reading, Topic};
 
     fn cluster(brokers: NodeId, partitions: usize) -> Observation {
         let partition = Partition { replicas: (1..=brokers).collect(), ..Partition::default() };
@@ -159,10 +190,29 @@ mod tests {
     fn traffic_says_when_it_has_no_peers_or_too_many_partitions() {
         let blind = |observation: Observation, steps: &[Step]| traffic(&observation, steps).cannot_see.unwrap();
         let update = Step::new(StepKind::Update, Phase::Restart, vec![1, 2, 3], String::new(), "");
-        assert_eq!(blind(cluster(3, 2000), &[]), "idle or bursty clients");
+        assert_eq!(blind(cluster(3, 2000), &[]), "idle or bursty clients, or some of the producers of one partition");
         assert!(blind(cluster(3, 2001), &[]).contains("more than 2,000 partitions"));
         assert!(blind(cluster(1, 1), &[]).contains("one broker has no peers"));
         assert!(blind(cluster(3, 1), &[update]).contains("MSK has no canary"));
+    }
+
+    #[test]
+    fn an_outage_that_the_bake_would_leave_out_is_a_risk_unless_the_plan_repairs_nodes() {
+        let messages = |observation: &Observation, phase| {
+            let watchers = Watchers { observation: Some(observation), bake_seconds: 10, probe: false, monitors: &[] };
+            let step = Step::new(StepKind::Restart, phase, vec![1], String::new(), "");
+            watchers.risks_of_replication(&[step]).into_iter().map(|risk| risk.message).collect::<Vec<_>>()
+        };
+        let mut observation = cluster(3, 1);
+        observation.topics[0].settings.insert("min.insync.replicas".into(), "2".into());
+        observation.topics[0].partitions[0] =
+            Partition { leader: Some(1), replicas: vec![1, 2, 3], isr: vec![1, 2], index: 0 };
+        assert!(messages(&observation, Phase::Restart).is_empty(), "one replica behind refuses no write");
+        observation.topics[0].partitions[0].isr.pop();
+        observation.nodes[2].failed_log_dirs.push("/data2".into());
+        let found = messages(&observation, Phase::Restart);
+        assert!(found[0].contains("node 3 is offline already: /data2") && found[1].contains("acks=all"), "{found:?}");
+        assert!(messages(&observation, Phase::Repair).is_empty());
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What kafconf remembers of a cluster from one rollout to the next, and what follows from that.
 
 mod entries;
+mod key_changes;
 mod ledger;
 mod restored;
 mod restored_msk;
@@ -11,5 +12,6 @@ mod turn_round;
 mod warnings;
 
 pub use self::entries::*;
+pub use self::key_changes::*;
 pub use self::ledger::*;
 pub use self::rollback::*;

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use kafconf_validator::{Settings, value};
+use kafconf_validator::Settings;
 
 use super::entries::Foreign;
 use super::ledger::Ledger;
-use crate::settings::{Model, Wanted};
+use crate::settings::{Expected, Model, Wanted};
 use crate::{Drift, Observation, Placement};
 
 impl Ledger {
@@ -36,11 +36,12 @@ impl Ledger {
             return Vec::new();
         }
         let model = Model::of(observation);
-        let applied = value::resolve(model.release, applied);
+        let expected = Expected::of(applied, &model, observation);
+        let applied = expected.keys();
         let is_up = |id| observation.node(id).is_some_and(|node| observation.is_up(node));
         let mut drift = Vec::new();
         for (key, displaced) in self.taking_stock(observation).owned {
-            if applied.contains_key(&key) {
+            if applied.contains(key.as_str()) {
                 continue;
             }
             let (setting, wanted) = (model.setting(&key), Wanted::Restore(displaced));

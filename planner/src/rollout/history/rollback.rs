@@ -81,13 +81,14 @@ impl Ledger {
 
     /// Fills in what release 0.1.0 did not note, from the cluster's rollouts, newest first.
     pub fn recall(&mut self, rollouts: &[Rollout]) {
+        let rollouts: Vec<&Rollout> = rollouts.iter().filter(|rollout| rollout.maintenance.is_none()).collect();
         for success in self.history.iter_mut().filter(|success| success.rollout.is_none()) {
             let applications = rollouts.iter().filter(|rollout| {
                 let is_its = rollout.target.as_ref().is_some_and(|target| success.is(target, &rollout.target_hash));
                 is_its && rollout.state == RolloutState::Succeeded && !rollout.rollback
             });
             // Later ones only applied it again.
-            success.rollout = applications.min_by_key(|rollout| rollout.created_at).map(Rollout::reference);
+            success.rollout = applications.min_by_key(|rollout| rollout.created_at).map(|rollout| rollout.reference());
         }
         if self.to_undo.is_some() {
             return;

@@ -4,17 +4,21 @@
 
 use std::collections::BTreeSet;
 
-use kafconf_validator::{KafkaVersion, Platform, Settings, value};
+use kafconf_validator::{Settings, value};
 
 use super::ledger::Ledger;
-use crate::{Change, Method, NodeId, Phase, Plan, Rollout, Step, StepKind, Target, hazards, words};
+use crate::{Change, Method, NodeId, Phase, Plan, Rollout, Step, StepKind, hazards, words};
 
 impl Ledger {
     /// What putting back the values from before `paused` would do.
     pub fn plan_turning_round(&self, paused: &Rollout) -> Plan {
         let begun: Vec<&Step> = paused.steps.iter().filter(|step| step.started_at.is_some()).collect();
         let made = paused.changes.iter().filter(|change| begun.iter().any(|step| makes(step, change)));
-        let changes: Vec<Change> = made.filter(|it| !paused.left_in_place.contains(&it.key)).map(reversed).collect();
+        let changes: Vec<Change> = made
+            .filter(|it| !paused.left_in_place.contains(&it.key))
+            .flat_map(Change::each_variant)
+            .map(|it| reversed(&it))
+            .collect();
         let after: Settings = changes.iter().filter_map(|it| Some((it.key.clone(), it.to.clone()?))).collect();
         let mut plan = Plan {
             valid: true,
@@ -28,7 +32,7 @@ impl Ledger {
             changes,
             ..Plan::default()
         };
-        let lasting: Vec<_> = plan.changes.iter().filter(|it| it.irreversible).map(|it| &it.key).collect();
+        let lasting: BTreeSet<_> = plan.changes.iter().filter(|it| it.irreversible).map(|it| &it.key).collect();
         if !lasting.is_empty() {
             plan.notes.push(format!(
                 "to keep {} as it is now, run `kafconf rollout abort {}` and apply a revision that sets it so",
@@ -37,13 +41,12 @@ impl Ledger {
             ));
         }
         // The id stands in for a text, so that consent to this plan turns no other rollout round.
-        let text = paused.id.clone().into_bytes();
-        plan.seal(&Target { text, platform: Platform::Kafka, kafka_version: KafkaVersion::default() });
+        plan.seal_for(&paused.id);
         plan
     }
 }
 
-fn makes(step: &Step, change: &Change) -> bool {
+pub(super) fn makes(step: &Step, change: &Change) -> bool {
     match step.kind {
         StepKind::Check => false,
         // An update on MSK lists no edits. The last carries everything, and an earlier one what can be undone.
@@ -66,7 +69,7 @@ fn steps(begun: &[&Step], changes: &[Change]) -> Vec<Step> {
         |kind, phase, nodes, summary| Step::new(kind, phase, nodes, summary, "the paused rollout has been there");
 
     let mut steps = Vec::new();
-    let live: Vec<_> = changes.iter().filter(|change| change.method == Method::Live).map(|it| &it.key).collect();
+    let live: BTreeSet<_> = changes.iter().filter(|change| change.method == Method::Live).map(|it| &it.key).collect();
     if !live.is_empty() {
         let nodes = nodes_of(&[StepKind::Write, StepKind::Alter]);
         steps.push(step(StepKind::Alter, Phase::Live, nodes, format!("put {} back", words::list(live))));

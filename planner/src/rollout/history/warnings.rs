@@ -16,6 +16,18 @@ impl Ledger {
         Some(Warning { code: WarningCode::OtherConfiguration, message })
     }
 
+    /// For applying a revision that sets nothing on this cluster.
+    pub fn warn_of_empty(&self, plan: &Plan) -> Option<Warning> {
+        let keys: Vec<_> = plan.changes.iter().filter(|change| change.restored).map(|change| &change.key).collect();
+        let message = format!(
+            "the revision sets nothing, so everything that {} sets goes back to its value from before kafconf: {}. If a \
+             tool wrote the file, check that the tool succeeded",
+            self.applied()?,
+            words::list(&keys)
+        );
+        (!keys.is_empty()).then_some(Warning { code: WarningCode::EmptyRevision, message })
+    }
+
     /// For `rollback --to`.
     pub fn warn_of_rollback(&self, cluster: &str, target: &RevisionRef, hash: &str) -> Option<Warning> {
         if self.has_in_history(target, hash) {

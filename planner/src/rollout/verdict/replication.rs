@@ -120,7 +120,17 @@ impl Replication {
         });
         findings.min_by_key(|finding| finding.state != SignalState::Harmed).unwrap_or_else(|| {
             let partitions = words::count(observation.partitions().count(), "partition");
-            let detail = format!("no replica of {partitions} has fallen behind");
+            let mut detail = format!("no replica of {partitions} has fallen behind");
+            let still_ill = observation
+                .partitions()
+                .filter(|(_, partition)| partition.isr.len() < partition.replicas.len() || partition.leader.is_none());
+            let still_ill: Vec<_> = still_ill.map(|(topic, partition)| topic.id_of(partition)).collect();
+            if !still_ill.is_empty() {
+                detail += &format!(
+                    "; left out are the replicas that were away or moving already, of {}",
+                    words::list(still_ill)
+                );
+            }
             Finding { state: SignalState::Well, detail, cause: Cause::Signal(None) }
         })
     }
@@ -137,8 +147,10 @@ impl Replication {
             for &follower in partition.replicas.iter().filter(|node| **node != leader) {
                 let lag = old_lags.iter().find(|lag| lag.follower == follower && lag.partition == id);
                 let is_in_sync = partition.isr.contains(&follower);
-                let is_expected =
-                    observation.is_being_added(&id, follower) || self.behind_before.contains(&(id.clone(), follower));
+                let is_cordoned = observation.cordoned.iter().any(|node| node.id == follower);
+                let is_expected = is_cordoned
+                    || observation.is_being_added(&id, follower)
+                    || self.behind_before.contains(&(id.clone(), follower));
                 if is_expected || (is_in_sync && lag.is_none()) {
                     continue;
                 }

@@ -5,6 +5,7 @@ use kafconf_validator::{Release, Settings};
 
 use super::clients::Clients;
 use super::files::Edits;
+use super::hooks::{HOOK, Hook};
 use super::{ANSWERS_NOBODY, EXITS, EXITS_LIVE, FLAPS, NEVER_SYNCS, REFUSES_FOLLOWERS, settings};
 
 /// How long metadata goes on showing a dead node as in sync.
@@ -89,6 +90,7 @@ pub struct Node {
     pub token: Option<String>,
     /// Its agent owes it a start.
     pub restarting: bool,
+    pub hook: Hook,
     pub agent_down_until: i64,
     pub report: Option<(i64, AgentReport)>,
 }
@@ -119,6 +121,7 @@ pub struct Cluster {
     /// The agents are those of release 0.1.0, which neither check a base file nor report on their files.
     pub released_agents: bool,
     pub nodes: Vec<Node>,
+    pub cordoned: Vec<NodeId>,
     pub topics: Vec<Topic>,
     pub overrides: Settings,
     pub active: Option<NodeId>,
@@ -186,6 +189,7 @@ impl Cluster {
             stops: 0,
             token: None,
             restarting: false,
+            hook: Hook::default(),
             agent_down_until: 0,
             report: None,
         };
@@ -204,6 +208,7 @@ impl Cluster {
             agents: true,
             released_agents: false,
             nodes,
+            cordoned: Vec::new(),
             topics,
             overrides,
             active: None,
@@ -363,13 +368,14 @@ impl Cluster {
                 accepted.into_iter().for_each(|accepted| self.judge_stop(id, accepted));
                 let node = self.node_mut(id);
                 (node.token, node.restarting) = (directive.restart, true);
+                node.hook.ask(directive.hook.is_some());
                 if node.life != Life::Down {
                     node.stops += 1;
                     node.life = Life::Stopping { until: now + 1_500 };
                 }
             }
         }
-        if self.node(id).restarting && self.node(id).life == Life::Down {
+        if self.node(id).restarting && self.node(id).life == Life::Down && self.node_mut(id).is_past_hook(now) {
             self.start(id);
         }
         let files = (!self.released_agents).then(|| self.node(id).file_report());
@@ -380,6 +386,7 @@ impl Cluster {
             started: node.started.clone(),
             restart: node.token.clone(),
             process: match node.life {
+                Life::Down if node.restarting => Process::Stopping,
                 Life::Down => Process::Stopped,
                 Life::Stopping { .. } => Process::Stopping,
                 _ => Process::Running,
@@ -387,6 +394,8 @@ impl Cluster {
             recovery: matches!(node.life, Life::Recovering { .. }).then_some(now as u64),
             error: (node.life == Life::Down).then(|| "the end of its log".to_owned()),
             files,
+            hooks: vec![HOOK.to_owned()],
+            hook: node.hook.state,
             ..AgentReport::default()
         };
         node.report = Some((now, report));
@@ -428,6 +437,12 @@ impl Cluster {
             let is_stuck = |p: &Partition| {
                 node.has(REFUSES_FOLLOWERS) && p.leader.is_some_and(|id| self.node(id).has(REFUSES_FOLLOWERS))
             };
+            // A failed node whose followers never catch up looks the same, and its restart needs consent.
+            let is_crossed = |p: &Partition| {
+                let none_syncs = p.replicas.iter().all(|replica| self.node(*replica).has(NEVER_SYNCS));
+                p.isr == [id] && none_syncs && accepted.contains(&RiskCode::SingleReplicaOffline)
+            };
+            let is_stuck = |p: &Partition| is_stuck(p) || is_crossed(p);
             let helps =
                 |p: &Partition| p.isr.contains(&id) && (p.leader != Some(id) || node.answers(self.now)) && !is_stuck(p);
             for (index, partition) in topic.partitions.iter().enumerate().filter(|(_, p)| helps(p)) {

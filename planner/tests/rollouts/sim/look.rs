@@ -10,6 +10,12 @@ const AGENT_FRESH: i64 = 25_000;
 
 impl Cluster {
     pub fn look(&self, depth: Depth) -> Observation {
+        let mut observation = Observation { name: "sim".into(), ..self.look_at_all(depth) };
+        observation.cordon(&self.cordoned);
+        observation
+    }
+
+    fn look_at_all(&self, depth: Depth) -> Observation {
         let mut observation = Observation::empty(depth);
         observation.nodes = self.nodes.iter().map(|node| self.describe(node)).collect();
         if self.shape == Shape::Zookeeper {

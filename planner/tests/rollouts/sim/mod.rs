@@ -5,6 +5,7 @@
 mod clients;
 mod cluster;
 mod files;
+mod hooks;
 mod look;
 mod readings;
 mod service;
@@ -12,6 +13,7 @@ mod service;
 pub use clients::{Consumer, Pattern, Producer};
 pub use cluster::{Cluster, KEYS, Life, Shape};
 pub use files::BROKEN;
+pub use hooks::HOOK;
 use kafconf_validator::Settings;
 pub use service::{Service, target};
 

@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use kafconf_planner::{
-    Action, Command, Depth, Evidence, Execution, Ledger, Next, NodeId, Observation, Patience, Plan, Reply, RevisionRef,
-    RiskCode, Rollout, RolloutOptions, RolloutState, Step, StepKind, StepState, Target, Work,
+    Action, Command, Depth, Evidence, Execution, Ledger, Next, NodeId, Observation, Patience, Plan, Reply,
+    RestartChoice, RevisionRef, RiskCode, Rollout, RolloutOptions, RolloutState, Step, StepKind, StepState, Target,
+    Work,
 };
 use kafconf_validator::Platform;
 
@@ -81,6 +82,24 @@ impl Service {
             accepted: plan.risk_codes(),
             target: Some(RevisionRef { configuration: "main".into(), revision: self.revisions }),
             target_hash: target.hash(),
+            ..Rollout::new(format!("r{}", self.revisions), "sim".into(), plan, self.options, self.now())
+        };
+        self.cluster.nodes.iter_mut().for_each(|node| node.stops = 0);
+        self.execution = Some(Execution { rollout, work });
+    }
+
+    pub fn plan_restart(&self, choice: &RestartChoice) -> (Plan, Work) {
+        kafconf_planner::plan_restart(choice, &self.ledger, &self.cluster.look(Depth::Partitions), self.options)
+    }
+
+    /// Starts a restart with its plan's risks accepted.
+    pub fn start_restart(&mut self, choice: &RestartChoice) {
+        let (plan, work) = self.plan_restart(choice);
+        assert!(plan.blockers.is_empty(), "cannot restart {choice:?}: {:?}", plan.blockers);
+        self.revisions += 1;
+        self.note(format!("restart {choice:?} with {:?}, accepting {:?}", self.options, plan.risk_codes()));
+        let rollout = Rollout {
+            accepted: plan.risk_codes(),
             ..Rollout::new(format!("r{}", self.revisions), "sim".into(), plan, self.options, self.now())
         };
         self.cluster.nodes.iter_mut().for_each(|node| node.stops = 0);

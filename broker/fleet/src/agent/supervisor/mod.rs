@@ -3,16 +3,22 @@
 //! Each step of a restart is stored before it is taken, so an agent that is killed goes on where it was, and never
 //! restarts Kafka twice for one token.
 
+mod hook;
+
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use kafconf_openapi::agent::AgentSync;
 use kafconf_planner::{AgentReport, Directive, Process};
+use kafconf_validator::Settings;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use self::hook::Witnessed;
 use super::commands::LONGEST_SHUTDOWN;
 use super::error::AgentError;
+use super::hooks::Hooks;
 use super::keeper::Keeper;
 use super::link::{Answer, FRESH};
 use super::process::KafkaProcess;
@@ -25,9 +31,13 @@ const SETTLED: Duration = Duration::from_secs(5);
 /// Leave to restart lasts five seconds from the service's look. So until this long after an edit of the base, it may
 /// have been given in ignorance of that edit.
 const JUDGED: Duration = Duration::from_secs(8);
+/// By this time a process has read its file, even one whose listeners we cannot reach.
+const FILE_IS_READ: Duration = Duration::from_secs(60);
 
 pub(super) struct Supervisor {
     keeper: Keeper,
+    hooks: Hooks,
+    witnessed: Witnessed,
     process: Box<dyn KafkaProcess>,
     states: watch::Sender<AgentSync>,
     running: bool,
@@ -45,6 +55,8 @@ pub(super) struct Supervisor {
     blind: Option<String>,
     interrupted: Option<Interrupted>,
     base_changed: Option<Instant>,
+    /// When the process appeared, if we saw that.
+    appeared: Option<Instant>,
     /// What to do if this start fails.
     on_failed_start: OnFailedStart,
 }
@@ -82,6 +94,8 @@ impl Supervisor {
             .then(|| Interrupted { since: Instant::now(), withdrawn: false });
         let unknown = AgentSync { cluster_id: None, report: AgentReport::default(), no_wait: false };
         let mut supervisor = Self {
+            hooks: Hooks::none(&keeper.paths),
+            witnessed: Witnessed::Nothing,
             keeper,
             process,
             states: watch::Sender::new(unknown),
@@ -95,6 +109,7 @@ impl Supervisor {
             blind: None,
             interrupted,
             base_changed: None,
+            appeared: None,
             on_failed_start: OnFailedStart::Report,
         };
         // A directory that we never could write to is a mistake in the set-up. One that has filled up may pass.
@@ -109,7 +124,10 @@ impl Supervisor {
 
     /// The file that a node serves with is noted first, since the base is judged by it.
     async fn take_over(&mut self) -> Result<(), AgentError> {
-        if self.running {
+        if self.keeper.state.phase == RestartPhase::Hook {
+            // A process that is there is a new one, and none that has gone has exited by itself.
+            self.running = false;
+        } else if self.running {
             if !self.keeper.paths.config.exists() {
                 self.keeper.refresh().await?;
             }
@@ -121,14 +139,40 @@ impl Supervisor {
         } else {
             self.note_exit();
         }
-        Ok(self.keeper.refresh().await?)
+        self.reread_files().await
+    }
+
+    /// What a restart brings in was judged before the stop. So from then until Kafka has read its file, which it does
+    /// some time after its process appears, an edit of the base has to wait.
+    async fn reread_files(&mut self) -> Result<(), AgentError> {
+        let is_loading = self.running && matches!(self.boot, Boot::Loading(_));
+        let may_not_have_read = is_loading && self.appeared.is_some_and(|at| at.elapsed() < FILE_IS_READ);
+        if self.keeper.state.phase != RestartPhase::Done || may_not_have_read {
+            return Ok(self.keeper.refresh_without_base().await?);
+        }
+        let base = self.keeper.state.base.settings.clone();
+        let outcome = self.keeper.refresh().await;
+        self.note_change_of(&base);
+        Ok(outcome?)
+    }
+
+    fn note_change_of(&mut self, earlier_base: &Settings) {
+        if *earlier_base != self.keeper.state.base.settings {
+            self.base_changed = Some(Instant::now());
+        }
+    }
+
+    pub fn offer_hooks(&mut self, commands: BTreeMap<String, String>) {
+        self.hooks.commands = commands;
+        self.publish();
     }
 
     pub fn states(&self) -> watch::Receiver<AgentSync> {
         self.states.subscribe()
     }
 
-    /// Works until `stop`. A restart that is under way is finished first, so that Kafka is not left down.
+    /// Works until `stop`. A restart that is under way is finished first, so that Kafka is not left down. One whose hook
+    /// runs is left to the next agent, since the hook may be what ends us.
     pub async fn run(mut self, mut answers: watch::Receiver<Option<Answer>>, stop: CancellationToken) {
         loop {
             let look = self.look().await;
@@ -152,18 +196,14 @@ impl Supervisor {
 
     /// Notices what happened without us, and finishes a restart that an earlier agent left.
     async fn look(&mut self) -> Result<(), AgentError> {
-        let base = self.keeper.state.base.settings.clone();
-        let files = self.keeper.refresh().await;
-        if base != self.keeper.state.base.settings {
-            self.base_changed = Some(Instant::now());
-        }
         let running = self.process.is_running().await?;
         match (self.keeper.state.phase, running) {
-            (RestartPhase::Stopping | RestartPhase::Starting, false) => self.start().await,
-            (RestartPhase::Starting, true) => self.set_phase(RestartPhase::Done).await,
-            (RestartPhase::Done, true) if !self.running => {
-                self.keeper.note_start();
-                (self.running, self.failure, self.boot) = (true, None, Boot::Loading(SystemTime::UNIX_EPOCH));
+            (RestartPhase::Stopping, false) => self.after_stop().await?,
+            (RestartPhase::Hook, _) => self.follow_hook(running).await?,
+            (RestartPhase::Starting, false) => self.start().await,
+            (RestartPhase::Starting, true) => {
+                self.appeared = Some(Instant::now());
+                self.set_phase(RestartPhase::Done).await;
             }
             (RestartPhase::Done, false) if self.running => {
                 self.note_exit();
@@ -175,12 +215,17 @@ impl Supervisor {
             (RestartPhase::Done, false) => self.await_start(),
             _ => {}
         }
+        if self.keeper.state.phase == RestartPhase::Done && running && !self.running {
+            self.keeper.note_start();
+            self.appeared = Some(Instant::now());
+            (self.running, self.failure, self.boot) = (true, None, Boot::Loading(SystemTime::UNIX_EPOCH));
+        }
         if self.interrupted.as_ref().is_some_and(|stop| stop.withdrawn && stop.since.elapsed() > LONGEST_SHUTDOWN) {
             (self.keeper.state.restart, self.interrupted) = (None, None);
             self.set_phase(RestartPhase::Done).await;
         }
-        self.watch_boot().await?;
-        Ok(files?)
+        let boot = self.watch_boot().await;
+        self.reread_files().await.and(boot)
     }
 
     async fn obey(&mut self, Answer { directive, asked }: Answer, stop: &CancellationToken) -> Result<(), AgentError> {
@@ -188,27 +233,48 @@ impl Supervisor {
         if let Some(interrupted) = &mut self.interrupted {
             interrupted.withdrawn = token != self.keeper.state.restart;
         }
-        let Some(Directive { settings, .. }) = directive else { return Ok(()) };
+        let Some(Directive { settings, hook, .. }) = directive else { return Ok(()) };
         let is_news = settings != self.keeper.written();
+        // With other settings on top, a base that was refused may be taken.
+        let base = self.keeper.state.base.settings.clone();
         self.keeper.write(settings).await?;
+        self.note_change_of(&base);
         if is_news && self.running {
             self.failure = None;
         }
         let is_due = token.is_some() && (token != self.keeper.state.restart || self.interrupted.is_some());
         let is_judged = self.base_changed.is_none_or(|changed| changed.elapsed() > JUDGED);
-        if is_due && is_judged && self.recovery.is_none() && asked.elapsed() < FRESH {
-            self.restart(token, stop).await?;
+        let is_busy = self.recovery.is_some() || self.keeper.state.phase == RestartPhase::Hook;
+        if is_due && is_judged && !is_busy && asked.elapsed() < FRESH {
+            self.restart(token, hook, stop).await?;
         }
         Ok(())
     }
 
-    async fn restart(&mut self, token: Option<String>, stop: &CancellationToken) -> Result<(), AgentError> {
+    async fn restart(
+        &mut self,
+        token: Option<String>,
+        hook: Option<String>,
+        stop: &CancellationToken,
+    ) -> Result<(), AgentError> {
+        if let Some(name) = &hook {
+            self.hooks.command(name)?;
+            self.hooks.clear()?;
+        }
         if self.running && recovery::listens(self.keeper.running_file()).await {
             self.note_served().await?;
         }
         // Kafka is not stopped until the next agent would know to start it.
         let before = self.keeper.state.clone();
-        self.keeper.state = State { restart: token, phase: RestartPhase::Stopping, ..before.clone() };
+        self.keeper.state = State {
+            restart: token,
+            phase: RestartPhase::Stopping,
+            stop_failed: false,
+            hook,
+            hook_state: None,
+            hook_failure: None,
+            ..before.clone()
+        };
         if let Err(error) = self.keeper.store().await {
             self.keeper.state = before;
             return Err(error.into());
@@ -219,6 +285,7 @@ impl Supervisor {
         tracing::info!(config = %self.keeper.paths.config.display(), "restarting Kafka");
         if let Err(error) = self.stop(stop).await {
             self.failure = Some(self.log_once(&error, &None));
+            self.keeper.state.stop_failed = true;
             self.set_phase(RestartPhase::Done).await;
             return Ok(());
         }
@@ -227,8 +294,7 @@ impl Supervisor {
             self.failure = cause;
             self.falls_back().await;
         }
-        self.start().await;
-        Ok(())
+        self.after_stop().await
     }
 
     /// A stop command that fails just as we are told to end has most likely got the same signal, after it had asked
@@ -260,7 +326,7 @@ impl Supervisor {
             self.boot = Boot::Loading(SystemTime::now());
             // If it starts and exits at once, the next look says so.
             let started = self.process.start().await;
-            self.running = started.is_ok();
+            (self.running, self.appeared) = (started.is_ok(), Some(Instant::now()));
             self.failure = started.err().map(|error| self.log_once(&error, &None));
             if self.running || !self.falls_back().await {
                 return self.set_phase(RestartPhase::Done).await;
@@ -268,7 +334,7 @@ impl Supervisor {
         }
     }
 
-    /// After a failed start: whether the config file is now made of the base with which Kafka last served.
+    /// After a failed start: whether the config file is now made of the file with which Kafka last served.
     async fn falls_back(&mut self) -> bool {
         match std::mem::replace(&mut self.on_failed_start, OnFailedStart::Report) {
             OnFailedStart::Report => false,
@@ -281,7 +347,7 @@ impl Supervisor {
                 let outcome = self.keeper.fall_back(cause).await;
                 let fell_back = outcome.inspect_err(|error| drop(self.log_once(error, &None))).unwrap_or(false);
                 if fell_back {
-                    tracing::warn!("Kafka starts from the base with which it last served");
+                    tracing::warn!("Kafka starts from the file with which it last served");
                     self.on_failed_start = OnFailedStart::ClearTheBase;
                 }
                 fell_back
@@ -349,9 +415,10 @@ impl Supervisor {
     }
 
     fn publish(&self) {
-        let State { base, started, restart, phase, .. } = &self.keeper.state;
+        let State { base, started, restart, phase, stop_failed, hook_state, hook_failure, .. } = &self.keeper.state;
         // A restart that did not happen is not reported as taken on, so that the service may ask for it again.
         let withdrawn = self.interrupted.as_ref().is_some_and(|interrupted| interrupted.withdrawn);
+        let hook_failure = hook_failure.as_ref().filter(|_| !self.running);
         let report = AgentReport {
             base: base.shared(),
             written: self.keeper.written(),
@@ -359,13 +426,17 @@ impl Supervisor {
             restart: restart.clone().filter(|_| !withdrawn),
             process: match phase {
                 RestartPhase::Stopping if !withdrawn => Process::Stopping,
+                RestartPhase::Hook => Process::Stopping,
                 RestartPhase::Starting => Process::Starting,
                 _ if self.running => Process::Running,
                 _ => Process::Stopped,
             },
             recovery: self.recovery,
             clean_logs: self.recovery.is_some() && self.stopped_cleanly,
-            error: self.obstacle.clone().or_else(|| self.blind.clone()).or_else(|| self.failure.clone()),
+            error: self.obstacle.as_ref().or(self.blind.as_ref()).or(hook_failure).or(self.failure.as_ref()).cloned(),
+            stop_failed: *stop_failed,
+            hooks: self.hooks.commands.keys().cloned().collect(),
+            hook: *hook_state,
             files: Some(self.keeper.report.clone()),
         };
         // The service would hold the call, since to it the restart is in hand.

@@ -1,5 +1,7 @@
 //! The supervisor against shell commands that stand for a service manager. Real Kafka is tested end to end.
 
+mod hooks;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
@@ -58,14 +60,18 @@ impl Host {
             start: here(
                 "echo start >>calls && if [ -e broken ]; then cat broken; false; \
                          elif grep -q absent config; then echo 'ERROR Fatal error: no such class'; false; \
-                         else touch up; fi",
+                         else touch up; (sleep 2; cp config read) & fi",
             ),
             stop: here("if [ -e cut ]; then rm cut; kill $$; fi; [ -e hold ] || rm up; echo stop >>calls"),
             status: here("[ -e up ]"),
             log: None,
         };
         let files = NodeFiles { base: self.0.path().join("base"), config: self.0.path().join("config") };
-        Agent::with_commands(node, files, commands).await
+        let hook = here(
+            "echo hook >>calls; echo $PPID >wrapper; while [ -e slow ]; do sleep 0.1; done; \
+                         if [ -e bad ]; then cat bad; exit 3; fi",
+        );
+        Ok(Agent::with_commands(node, files, commands).await?.with_hooks([("patch".to_owned(), hook)].into()))
     }
 
     async fn run(&self) -> Running {
@@ -88,7 +94,16 @@ impl Host {
 impl Running {
     /// Repeats a directive, as the service does, until `done`.
     async fn direct(&self, threads: &str, restart: Option<&str>, done: impl Fn(&AgentReport) -> bool) -> AgentReport {
-        let directive = Directive { settings: settings(threads), restart: restart.map(Into::into) };
+        let directive = Directive { settings: settings(threads), restart: restart.map(Into::into), hook: None };
+        self.until(|report| {
+            self.answer.send_replace(Some(Answer { directive: Some(directive.clone()), asked: Instant::now() }));
+            done(report)
+        })
+        .await
+    }
+
+    async fn restart_with_hook(&self, name: &str, token: &str, done: impl Fn(&AgentReport) -> bool) -> AgentReport {
+        let directive = Directive { settings: Settings::new(), restart: Some(token.into()), hook: Some(name.into()) };
         self.until(|report| {
             self.answer.send_replace(Some(Answer { directive: Some(directive.clone()), asked: Instant::now() }));
             done(report)
@@ -162,7 +177,7 @@ async fn one_token_restarts_once_even_across_agents() {
 async fn a_late_answer_restarts_nothing() {
     let host = Host::new();
     let agent = host.run().await;
-    let directive = Some(Directive { settings: settings("4"), restart: Some("a".into()) });
+    let directive = Some(Directive { settings: settings("4"), restart: Some("a".into()), hook: None });
     agent.answer.send_replace(Some(Answer { directive, asked: Instant::now() - FRESH }));
     assert_eq!(agent.until(wrote("4")).await.restart, None);
     assert_eq!(host.read("calls"), "");
@@ -307,6 +322,56 @@ async fn a_revert_that_cannot_bring_the_node_back_starts_it_from_the_file_that_s
 }
 
 #[tokio::test]
+async fn the_file_that_served_comes_back_whole_since_its_base_alone_may_delete_data() {
+    let host = Host::new();
+    host.add_to_base("log.retention.hours=1");
+    let agent = host.run().await;
+    let direct = async |settings: Settings, token: &str, done: &dyn Fn(&AgentReport) -> bool| {
+        let directive = Some(Directive { settings, restart: Some(token.into()), hook: None });
+        let ask = || agent.answer.send_replace(Some(Answer { directive: directive.clone(), asked: Instant::now() }));
+        agent
+            .until(|report| {
+                ask();
+                report.restart.as_deref() == Some(token) && done(report)
+            })
+            .await
+    };
+    direct([("log.retention.ms".to_owned(), "2592000000".to_owned())].into(), "a", &restarted).await;
+    agent.until(|_| host.read("config.last-started").contains("2592000000")).await;
+
+    // The 30 days move from the revision into the base, which also gains a class that is not there.
+    host.write("base", &host.read("base").replace("hours=1", "hours=720"));
+    host.add_to_base("replica.selector.class=org.absent.X");
+    agent.until(|report| report.base.contains_key("replica.selector.class")).await;
+    direct(settings("4"), "b", &|report| report.process == Reported::Stopped).await;
+    direct(Settings::new(), "c", &restarted).await;
+
+    let file = kafconf_validator::settings(host.read("config").as_bytes());
+    assert_eq!((file["log.retention.ms"].as_str(), file.get("replica.selector.class")), ("2592000000", None));
+}
+
+#[tokio::test]
+async fn an_edit_of_the_base_during_a_restart_waits_until_kafka_has_read_its_file() {
+    let host = Host::new();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    host.add_to_base(&format!("listeners=PLAINTEXT://127.0.0.1:{port}"));
+    host.write("hold", "");
+    let agent = host.run().await;
+    agent.direct("4", Some("a"), |_| host.read("calls") == "stop\n").await;
+    host.add_to_base("log.retention.hours=1");
+    // Nor does the next agent take it in.
+    agent.kill().await;
+    host.remove("up");
+    let agent = host.run().await;
+    agent.until(|_| !host.read("read").is_empty()).await;
+    assert!(!host.read("read").contains("log.retention"));
+
+    let _listening = std::net::TcpListener::bind(("127.0.0.1", port)).unwrap();
+    let report = agent.until(|report| report.base.contains_key("log.retention.hours")).await;
+    assert_eq!(files(&report).at_start, [("log.retention.hours".to_owned(), None)].into());
+}
+
+#[tokio::test]
 async fn a_base_is_not_blamed_when_the_one_that_served_fails_too() {
     let host = Host::new();
     host.write("config", &host.read("base"));
@@ -384,7 +449,7 @@ async fn a_secret_that_is_typed_over_one_of_our_settings_stays_on_the_host() {
     let agent = host.run().await;
     let send = |password: &str| {
         let settings = [("ssl.key.password".to_owned(), password.to_owned())].into();
-        let directive = Some(Directive { settings, restart: None });
+        let directive = Some(Directive { settings, restart: None, hook: None });
         agent.answer.send_replace(Some(Answer { directive, asked: Instant::now() }));
     };
     send("${env:KEY}");

@@ -1,0 +1,134 @@
+//! Rollouts that bring in no revision: restarts, and reloads of certificates.
+
+use kafconf_openapi::{ReloadRequest, RestartRequest, Role};
+use kafconf_planner::{NodeId, NodeRole, OnFailure, Plan, RestartChoice, RiskCode, Rollout, RolloutOptions};
+use kafconf_registry::ClusterRecord;
+
+use super::admit::StartRequest;
+use super::propose::options;
+use super::requested::Requested;
+use super::start::check_idempotency_key;
+use crate::input::check_name_with;
+use crate::targets::{Direction, Task};
+use crate::{Caller, Engine, Error, Result, quote};
+
+const MOST_NODES: usize = 10_000;
+
+/// A request for either kind of work.
+struct Order {
+    task: Task,
+    plan_id: Option<String>,
+    accept: Vec<RiskCode>,
+    bake_seconds: Option<u32>,
+    on_failure: Option<OnFailure>,
+    max_parallel: Option<u32>,
+}
+
+impl Engine {
+    pub async fn plan_restart(&self, caller: &Caller, cluster: &str, request: RestartRequest) -> Result<Plan> {
+        self.plan_order(caller, cluster, request.into()).await
+    }
+
+    pub async fn plan_reload(&self, caller: &Caller, cluster: &str, request: ReloadRequest) -> Result<Plan> {
+        self.plan_order(caller, cluster, request.into()).await
+    }
+
+    /// Starts a rollout that restarts nodes, or returns the one that this request has started before.
+    pub async fn restart(
+        &self,
+        caller: &Caller,
+        cluster: &str,
+        request: RestartRequest,
+        idempotency_key: Option<String>,
+    ) -> Result<Rollout> {
+        self.start_order(caller, cluster, "rollout.restart", request.into(), idempotency_key).await
+    }
+
+    /// Starts a rollout that has brokers read their stores again, or returns the one that this request has started.
+    pub async fn reload_certs(
+        &self,
+        caller: &Caller,
+        cluster: &str,
+        request: ReloadRequest,
+        idempotency_key: Option<String>,
+    ) -> Result<Rollout> {
+        self.start_order(caller, cluster, "rollout.reload-certs", request.into(), idempotency_key).await
+    }
+
+    async fn plan_order(&self, caller: &Caller, name: &str, order: Order) -> Result<Plan> {
+        let cluster = self.cluster_record(caller, Role::Viewer, name).await?;
+        let options = order.check(&cluster)?;
+        let requested = Requested::Maintenance(order.task);
+        let mut plan = self.plan_requested(&cluster, &requested, options, Direction::Forward).await?.plan;
+        let holder =
+            self.registry.read().await?.unfinished_execution(name).await?.map(|execution| execution.rollout.id);
+        plan.notes.extend(holder.map(|id| format!("rollout {id} holds the cluster, and may change this plan")));
+        Ok(plan)
+    }
+
+    async fn start_order(
+        &self,
+        caller: &Caller,
+        name: &str,
+        action: &'static str,
+        order: Order,
+        idempotency_key: Option<String>,
+    ) -> Result<Rollout> {
+        let event = caller.event(action, name).on_cluster(name);
+        self.auditing_refusal(&event, async {
+            let cluster = self.cluster_record(caller, Role::Operator, name).await?;
+            check_idempotency_key(idempotency_key.as_deref())?;
+            let start = StartRequest {
+                options: order.check(&cluster)?,
+                requested: Requested::Maintenance(order.task),
+                store_as: Default::default(),
+                rollback: false,
+                undoes: None,
+                source: None,
+                idempotency_key,
+                plan_id: order.plan_id,
+                accept: order.accept,
+            };
+            Box::pin(self.place(caller, cluster, start, &event)).await
+        })
+        .await
+    }
+}
+
+impl Order {
+    fn check(&self, cluster: &ClusterRecord) -> Result<RolloutOptions> {
+        let nodes: &[NodeId] = match &self.task {
+            Task::ReloadCerts(nodes) => nodes,
+            Task::Restart(choice) => {
+                if let Some(NodeRole::Unrecognized(role)) = choice.role {
+                    return Err(Error::BadRequest(format!(
+                        "{} is no role; use broker or controller",
+                        quote(role.as_str())
+                    )));
+                }
+                choice.hook.as_deref().map(|hook| check_name_with(hook, "-_.")).transpose()?;
+                &choice.nodes
+            }
+        };
+        if nodes.len() > MOST_NODES {
+            return Err(Error::BadRequest(format!("`nodes` is limited to {MOST_NODES} ids; leave it out for all")));
+        }
+        let on_failure = self.on_failure.unwrap_or_default();
+        Ok(RolloutOptions { on_failure, ..options(cluster, self.bake_seconds, self.max_parallel)? })
+    }
+}
+
+impl From<RestartRequest> for Order {
+    fn from(request: RestartRequest) -> Self {
+        let RestartRequest { nodes, role, stale, hook, plan_id, accept, bake_seconds, on_failure, max_parallel } =
+            request;
+        let task = Task::Restart(RestartChoice { nodes, role, stale, hook });
+        Self { task, plan_id, accept, bake_seconds, on_failure, max_parallel }
+    }
+}
+
+impl From<ReloadRequest> for Order {
+    fn from(ReloadRequest { nodes, plan_id, accept, bake_seconds, on_failure }: ReloadRequest) -> Self {
+        Self { task: Task::ReloadCerts(nodes), plan_id, accept, bake_seconds, on_failure, max_parallel: None }
+    }
+}

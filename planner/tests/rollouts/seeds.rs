@@ -54,7 +54,7 @@ fn a_share_of_the_seeds_keeps_every_invariant() {
 /// selector gives another value than the rest.
 #[test]
 fn seeds_that_once_failed_keep_every_invariant() {
-    for seed in [625, 766, 2626, 3011, 3486, 3837, 4294, 4571, 6616, 7929, 7981, 9242, 9987, 1_000_185] {
+    for seed in [625, 766, 2626, 3011, 3486, 3837, 4294, 4571, 6616, 7929, 7981, 9242, 9987, 1_000_185, 1_001_833] {
         sweep(seed..seed + 1);
     }
 }
@@ -259,13 +259,14 @@ impl Story {
     }
 
     /// The one refusal that a story may meet: controllers that started with different thread counts cannot be stepped
-    /// apart from the brokers. Its message says to restart them.
+    /// apart from the brokers, nor can a selector part brokers from a count that controllers are far from. Its
+    /// message says to restart them.
     fn align_controllers(&mut self, text: &str) {
         let controllers = || self.service.cluster.nodes.iter().filter(|node| !node.broker);
         let counts: BTreeSet<_> =
             controllers().map(|node| node.static_value(&node.started, "num.io.threads")).collect();
         let asks = |blocker: &Blocker| blocker.message.contains("Restart the controllers");
-        if counts.len() > 1 && self.service.plan(text).blockers.iter().any(asks) {
+        if (counts.len() > 1 || self.has_selectors) && self.service.plan(text).blockers.iter().any(asks) {
             for id in controllers().map(|node| node.id).collect::<Vec<_>>() {
                 self.service.cluster.start(id);
             }

@@ -59,9 +59,11 @@ pub fn drop_own_override(setting: &mut Setting, index: usize, end: &Placement) -
     if slot.own.is_none() || end.brokers.contains_key(&slot.node) {
         return None;
     }
-    if end.cluster.is_some() && setting.cluster.is_none() {
-        // The broker would fall back to its start value until the cluster-level override is there.
-        return None;
+    if let Some(coming) = end.cluster.as_deref().filter(|_| setting.cluster.is_none()) {
+        // The broker would fall back to its start value until the cluster-level override is there. If its own is what
+        // keeps that away, it steps towards it.
+        let is_in_the_way = !thread_counts::may_jump(setting, slot.own.as_deref(), Some(coming));
+        return if is_in_the_way { own_override(setting, index, coming) } else { None };
     }
     let hidden = setting.cluster.as_deref().or(setting.start(slot));
     if !thread_counts::may_jump(setting, slot.own.as_deref(), hidden) {

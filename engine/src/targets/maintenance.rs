@@ -9,6 +9,9 @@ use kafconf_registry::ClusterRecord;
 use super::Planned;
 use crate::{Engine, Error, Result};
 
+/// A script edits the base files and asks for the stale nodes at once. An agent reads its files every second.
+const AGENTS_HAVE_LOOKED: Duration = Duration::from_secs(2);
+
 pub(crate) enum Task {
     Restart(RestartChoice),
     /// On these brokers, or with none, on all.
@@ -36,6 +39,9 @@ impl Engine {
                 (msk::plan_restart(choice, &snapshot, brokers.as_ref(), options), brokers)
             }
             Task::Restart(choice) => {
+                if choice.stale {
+                    tokio::time::sleep(AGENTS_HAVE_LOOKED).await;
+                }
                 // Nothing says beforehand which edits wait in the files, so the topics' usual keys have to do.
                 let observation = self.reach(cluster, Depth::Partitions, &[]).await?;
                 let (mut plan, work) = kafconf_planner::plan_restart(choice, &ledger, &observation, options);

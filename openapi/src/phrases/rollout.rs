@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use kafconf_planner::{Event, Intent, Maintenance, NodeId, Rollout, RolloutState, Stage, Step, StepKind, StepState};
+use kafconf_planner::{
+    Event, Intent, Maintenance, NodeId, RiskCode, Rollout, RolloutState, Stage, Step, StepKind, StepState,
+};
 
 use super::{Mood, duration, list, nodes, target};
 
@@ -79,15 +81,23 @@ fn maintenance_verdict(rollout: &Rollout, took: &str) -> Option<String> {
     let is_done =
         |step: &&Step| step.state == StepState::Done && matches!(step.kind, StepKind::Restart | StepKind::Alter);
     let done: BTreeSet<NodeId> = rollout.steps.iter().filter(is_done).flat_map(|step| step.nodes.clone()).collect();
+    let is_left = |step: &&Step| step.state == StepState::Failed && step.kind != StepKind::Bake;
+    let left = rollout.steps.iter().filter(is_left).flat_map(|step| &step.nodes).filter(|node| !done.contains(node));
+    let left = Vec::from_iter(left.copied().collect::<BTreeSet<_>>());
+    let harm = if rollout.maintenance == Some(Maintenance::Restart) { "down" } else { "with a bad certificate" };
+    let left = if left.is_empty() { String::new() } else { format!(" It may have left {} {harm}.", nodes(&left)) };
     let done = if done.is_empty() { "no node".to_owned() } else { nodes(&Vec::from_iter(done)) };
     let end = match rollout.state {
+        RolloutState::Succeeded if rollout.accepted.contains(&RiskCode::CertificateUnchanged) => {
+            return Some(format!("Succeeded in {took}: asked {done} to reload. Only a new certificate proves that."));
+        }
         RolloutState::Succeeded => return Some(format!("Succeeded in {took}: {deed} {done} on {}.", rollout.cluster)),
         RolloutState::RolledBack => "Stopped",
         RolloutState::Failed => "Failed",
         RolloutState::Aborted => "Aborted",
         _ => return None,
     };
-    Some(format!("{end} after {took}, having {deed} {done}."))
+    Some(format!("{end} after {took}, having {deed} {done}.{left}"))
 }
 
 pub fn unverified(rollout: &Rollout) -> Option<String> {
@@ -134,6 +144,9 @@ pub fn next_commands(rollout: &Rollout) -> Vec<(&'static str, String)> {
             let new_risks = rollout.risks.iter().filter(|risk| !rollout.accepted.contains(&risk.code));
             let accept: String = new_risks.map(|risk| format!(" --accept {}", risk.code)).collect();
             let mut commands = vec![("Go on", format!("kafconf rollout resume {id}{accept}"))];
+            if !accept.is_empty() {
+                commands.push(("Or remove the cause, and go on", format!("kafconf rollout resume {id}")));
+            }
             // Turning a rollback round would bring back what it is getting away from.
             if rollout.intent() == Intent::Apply && !rollout.reverting {
                 commands.push(("Put the values back", format!("kafconf rollback {cluster}")));

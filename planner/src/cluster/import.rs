@@ -83,7 +83,9 @@ fn by_node<'a>(values: &[(&Node, Option<&'a String>)]) -> Vec<(Nodes, &'a String
     let mut counts: BTreeMap<Option<&String>, usize> = BTreeMap::new();
     values.iter().for_each(|(_, value)| *counts.entry(*value).or_default() += 1);
     // No line can take a bare key away from a node that has no value.
-    let common = counts.iter().max_by_key(|(value, count)| (value.is_none(), **count)).and_then(|(value, _)| *value);
+    let common = counts.iter().max_by_key(|(value, count)| (value.is_none(), **count));
+    // What one node alone has, such as the path of its key store, is nothing for a new one.
+    let common = common.filter(|(_, count)| **count > 1).and_then(|(value, _)| *value);
     let others = values.iter().filter(|(_, value)| *value != common);
     let others = others.filter_map(|(node, value)| Some((Nodes::One(node.id), (*value)?)));
     common.map(|value| (Nodes::All, value)).into_iter().chain(others).collect()

@@ -25,8 +25,11 @@ pub struct StopVerdict {
 /// `None` if the cluster has no such node. The observation must be of [`crate::Depth::Gate`].
 pub fn can_stop(id: NodeId, accepted: &[RiskCode], observation: &Observation) -> Option<StopVerdict> {
     let observation = &observation.with_node_back(id);
-    let node = observation.node(id)?;
     let mut verdict = StopVerdict { node: id, ..StopVerdict::default() };
+    let Some(node) = observation.node(id) else {
+        // An observer that nothing else names has neither a vote nor a replica.
+        return observation.observers.contains(&id).then_some(StopVerdict { can_stop: true, ..verdict });
+    };
     let (mut accepted, none) = (accepted.to_vec(), &BTreeSet::new());
     // The gate stops at its first objection, so each risk is set aside in turn to hear what lies behind it.
     loop {

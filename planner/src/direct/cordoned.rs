@@ -2,8 +2,12 @@
 
 use kafconf_validator::Settings;
 
+use super::can_stop;
+use crate::plan::risk;
 use crate::settings::{Model, keys};
-use crate::{Blocker, BlockerCode, NodeId, Observation, Step, StepKind, words};
+use crate::{
+    Blocker, BlockerCode, Change, Layer, Method, NodeId, Observation, Risk, RiskCode, Step, StepKind, Values, words,
+};
 
 pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
     let ids: Vec<NodeId> = observation.cordoned.iter().map(|node| node.id).collect();
@@ -14,6 +18,68 @@ pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
     let reach =
         if reaches_all { ". Kafka gives an override of the whole cluster to every node all the same" } else { "" };
     Some(format!("cordoned, and so left alone and counted as away: {}{reach}", words::nodes(&ids)))
+}
+
+/// A restart that would wait for ever, since the cluster cannot spare a node beside the cordoned ones.
+pub fn closed_gate(steps: &[Step], observation: &Observation) -> Option<String> {
+    let away: Vec<NodeId> = observation.cordoned.iter().map(|node| node.id).collect();
+    let restarts = steps.iter().filter(|step| step.kind == StepKind::Restart && !away.is_empty());
+    let mut verdicts = restarts.filter_map(|step| can_stop(*step.nodes.first()?, &RiskCode::ALL, observation));
+    let closed =
+        verdicts.find(|verdict| verdict.nodes.iter().any(|node| away.contains(node)) && !verdict.partitions.is_empty());
+    let lacks_voters = observation.quorum.as_ref().is_some_and(|quorum| {
+        let left =
+            quorum.voters.iter().filter(|voter| !away.contains(&voter.id)).map(|voter| voter.id).collect::<Vec<_>>();
+        let stops_one = steps.iter().any(|step| step.kind == StepKind::Restart && left.contains(&step.nodes[0]));
+        stops_one && left.len() < quorum.voters.len() && left.len() - 1 <= quorum.voters.len() / 2
+    });
+    let what = if lacks_voters { "the quorum" } else { closed.map(|_| "some partitions")? };
+    Some(format!(
+        "{what} cannot spare a node beside the cordoned {}, so a restart will wait and then pause",
+        words::nodes(&away)
+    ))
+}
+
+/// The risks that a cordoned broker alone runs, since it does not have the value that the others start from.
+pub fn risks(steps: &[Step], known: &[Risk], after: &Settings, observation: &Observation) -> Vec<Risk> {
+    let mut risks = Vec::new();
+    for change in changes(steps, observation) {
+        for mut risk in risk::of_changes(std::slice::from_ref(&change), after, Some(observation)) {
+            if known.iter().all(|known| known.code != risk.code) {
+                risk.message += &format!(
+                    ". That is on the cordoned {}, which an override of the cluster reaches",
+                    words::nodes(&change.nodes)
+                );
+                risks.push(risk);
+            }
+        }
+    }
+    risks
+}
+
+/// What the overrides of the whole cluster that these steps set or delete do to the cordoned brokers.
+fn changes(steps: &[Step], observation: &Observation) -> Vec<Change> {
+    let edits = steps.iter().filter(|step| step.kind == StepKind::Alter).flat_map(|step| &step.edits);
+    let last_values: Values =
+        edits.filter(|edit| edit.node.is_none()).map(|edit| (edit.key.clone(), edit.value.clone())).collect();
+    let mut changes = Vec::new();
+    for node in observation.cordoned.iter().filter(|node| node.broker && !last_values.is_empty()) {
+        let model = Model::of(&observation.with_node_back(node.id));
+        for (key, value) in &last_values {
+            let setting = model.setting(key);
+            let slot = setting.slots.iter().find(|slot| slot.node == node.id);
+            if slot.is_some_and(|slot| slot.own.is_some()) {
+                continue;
+            }
+            let underneath = slot.map_or(setting.default.as_deref(), |slot| setting.start(slot)).map(str::to_owned);
+            let (from, to) = (setting.cluster.clone().or(underneath.clone()), value.clone().or(underneath));
+            if from != to {
+                let source = slot.map_or(Layer::Default, |slot| setting.layer(slot));
+                changes.push(Change { nodes: vec![node.id], ..Change::new(key, from, to, source, Method::Live) });
+            }
+        }
+    }
+    changes
 }
 
 /// An override of the cluster reaches a cordoned node, whose file cannot follow. If a thread count gets too far from

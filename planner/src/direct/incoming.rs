@@ -137,6 +137,10 @@ fn origin(files: &Files, key: &str, was_edited: bool, restarts: bool) -> &'stati
         _ if files.is_guessed && !files.is_seen_edit(key) => {
             "not from the revision: the base file differs in this from what the other nodes run"
         }
+        _ if files.is_start_seen && !files.is_seen_edit(key) => {
+            "not from the revision: Kafka has started with a value that its file does not give. If the start command \
+             sets it with --override, put it in the base file too"
+        }
         _ => "not from the revision: it waits in the node's file, and comes in with the restart",
     }
 }

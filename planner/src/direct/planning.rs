@@ -91,6 +91,7 @@ pub(crate) fn judge(
     let lowered = script.changes.iter().find(|change| change.key == keys::MIN_ISR && !risk::raises_min_isr(change));
     let min_isr = lowered.and_then(|change| keys::number(change.to.as_deref()));
     let mut risks = risk::of_changes(&script.variants, after, Some(observation));
+    risks.extend(cordoned::risks(&script.steps, &risks, after, observation));
     risks.extend(risk::of_restarts(observation, &restarts.collect::<Vec<_>>(), min_isr));
     risks.extend(risk::of_strimzi(&script.steps, observation));
 
@@ -169,6 +170,7 @@ pub(crate) fn notes(script: &Script, model: &Model, observation: &Observation) -
         (!ids.is_empty() && !script.steps.is_empty()).then(|| words::nodes(&ids))
     };
     let mut notes = Vec::from_iter(cordoned::note(&script.steps, observation));
+    notes.extend(cordoned::closed_gate(&script.steps, observation));
     if let Some(nodes) = those(&|node| observation.is_up(node) && model.node(node.id).is_none()) {
         notes.push(format!("the settings of {nodes} cannot be read, and only cluster-level overrides reach there"));
     }

@@ -12,7 +12,7 @@ use crate::{
     StepKind, Work, words,
 };
 
-pub(super) const KEY_STORE: &str = "ssl.keystore.location";
+const KEY_STORE: &str = "ssl.keystore.location";
 const TRUST_STORE: &str = "ssl.truststore.location";
 
 /// For these brokers, or with none, for all. The observation must hold the nodes' certificates.

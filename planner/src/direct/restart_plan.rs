@@ -29,7 +29,12 @@ pub fn plan_restart(
     let mut progress = Progress::new(goal.clone(), &model, observation, ledger);
     if chosen.is_empty() {
         plan.blockers = blocker::of_view(observation, false);
-        plan.notes.push(if candidates.is_empty() { "no node is of that kind" } else { "no node is stale" }.to_owned());
+        let ids: Vec<NodeId> = candidates.iter().map(|node| node.id).collect();
+        if !ids.is_empty() {
+            plan.notes.push(format!("nothing waits in the files of {}", words::nodes(&ids)));
+        } else if choice.nodes.is_empty() {
+            plan.notes.push("no node is of that kind".to_owned());
+        }
     } else {
         let (failed, pinned, hook) = (&ledger.failed, &ledger.pinned, choice.hook.as_deref());
         let terms =
@@ -38,6 +43,10 @@ pub fn plan_restart(
         let after = planning::values_after(&goal, &model);
         (plan.risks, plan.blockers) = planning::judge(&script, &after, &model, observation);
         plan.notes = planning::notes(&script, &model, observation);
+        for node in candidates.iter().filter(|node| chosen.contains(&node.id) && !node.hand_edits().is_empty()) {
+            let keys = words::list(node.hand_edits().keys());
+            plan.notes.push(format!("the edit by hand of {keys} in node {}'s config file is undone", node.id));
+        }
         (plan.steps, progress.pinned) = (script.steps, script.pinned);
         progress.waiting_edits = incoming::known_only_to_kafka(&model, observation);
         incoming::add_to_plan(&mut plan, &mut progress.foreseen, &goal, &after, &model, observation);

@@ -4,6 +4,7 @@ use kafconf_validator::vocabulary;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::risk;
 use crate::{Layer, NodeId, words};
 
 /// One setting that changes, with its synonyms merged.
@@ -107,7 +108,8 @@ impl Change {
         let mut each: Vec<Self> = Vec::new();
         for Variant { nodes, from, to, source } in self.variants.iter().cloned() {
             let plain = Self::new(&self.key, from, to, source, self.method);
-            each.push(Self { nodes, irreversible: self.irreversible, restored: self.restored, ..plain });
+            let irreversible = self.irreversible && risk::is_irreversible(&plain);
+            each.push(Self { nodes, irreversible, restored: self.restored, ..plain });
         }
         let Some(last) = each.last_mut() else { return vec![self.clone()] };
         let stand_ins: Vec<String> = self.variants.iter().map(|variant| variant.in_words(&self.key)).collect();

@@ -6,7 +6,7 @@ use kafconf_validator::catalog::verdict::{self, Harm, Whom};
 use crate::plan::risk;
 use crate::plan::risk::foresight::{Foresight, inheriting};
 use crate::settings::keys::{MIN_ISR, number};
-use crate::{Change, Observation, Plan, words};
+use crate::{Change, NodeId, Observation, Plan, words};
 
 /// Names the topics that hide the change, and says what else their owners would want to know.
 pub fn annotate(change: &mut Change, observation: &Observation) {
@@ -14,12 +14,21 @@ pub fn annotate(change: &mut Change, observation: &Observation) {
     if let Some(topic_key) = catalog::topic_key(&change.key) {
         change.hidden_by = topics.iter().filter(|t| t.own.contains(topic_key)).map(|t| t.name.clone()).collect();
     }
-    if change.from == change.to {
-        return;
+    let each = change.each_variant();
+    let mut notes: Vec<(String, Vec<NodeId>)> = Vec::new();
+    for variant in each.iter().filter(|variant| variant.from != variant.to) {
+        let foresight = Foresight::after(std::slice::from_ref(variant), observation);
+        for note in [of_verdict(variant, &foresight), of_topics(variant, &foresight)].concat() {
+            match notes.iter_mut().find(|(known, _)| *known == note) {
+                Some((_, nodes)) => nodes.extend(&variant.nodes),
+                None => notes.push((note, variant.nodes.clone())),
+            }
+        }
     }
-    let foresight = Foresight::after(std::slice::from_ref(change), observation);
-    let notes = [of_verdict(change, &foresight), of_topics(change, &foresight)].concat();
-    change.notes.extend(notes);
+    for (note, nodes) in notes {
+        let is_of_all = each.iter().flat_map(|variant| &variant.nodes).all(|node| nodes.contains(node));
+        change.notes.push(if is_of_all { note } else { format!("on {}, {note}", words::nodes(&nodes)) });
+    }
 }
 
 /// What the verdict on the key has to say that is no risk.

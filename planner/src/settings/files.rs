@@ -28,6 +28,8 @@ pub struct Files {
     pub is_guessed: bool,
     /// Nor does a peer run, and its agent is too old to know of edits. So none shows, whatever the base file holds.
     pub is_blind: bool,
+    /// Its agent has seen a start, and so takes that for the last.
+    pub is_start_seen: bool,
     /// The keys that its agent has seen change since the last start, or since it found the node running.
     seen_edits: BTreeSet<String>,
     /// The keys whose value stays on the node, and has changed there.
@@ -51,14 +53,16 @@ impl Files {
 
         let is_old_and_down = agent.files.is_none() && !observation.is_up(node);
         let is_guessed = (node.is_stopped() && !start_seen) || is_old_and_down;
-        let mut read = by_kafka.clone().unwrap_or_else(|| by_agent.clone());
-        if start_seen {
-            // What only Kafka lists comes from the start command, and will come again.
-            let is_unchanged = |key: &String| by_agent.get(key) == next.get(key);
+        // Where only Kafka knows of a value, either the start command gives it and will again, or the node was started
+        // from another file while its agent did not look. The second can delete data, so it counts, but for identity.
+        let taking_the_agents_word = |on: &dyn Fn(&str) -> bool| {
+            let mut read = by_kafka.clone().unwrap_or_else(|| by_agent.clone());
+            let is_unchanged = |key: &String| start_seen && on(key) && by_agent.get(key) == next.get(key);
             read.retain(|key, _| !is_unchanged(key));
             read.extend(next.iter().filter(|(key, _)| is_unchanged(key)).map(|(k, v)| (k.clone(), v.clone())));
-        }
-        let mut read = resolve(&read);
+            resolve(&read)
+        };
+        let mut read = taking_the_agents_word(&catalog::is_identity);
         let mut is_blind = is_old_and_down;
         if is_guessed && let Some((peer, file)) = peer().filter(|(peer, _)| peer.broker == node.broker) {
             read = like_peer(read, &resolve(&file), [Some(agent), peer.agent.as_ref()], release);
@@ -67,7 +71,7 @@ impl Files {
 
         let served = if agent.files.is_some() && !is_guessed {
             // A start command may give the node's identity, so the file need not.
-            let mut served = read.clone();
+            let mut served = taking_the_agents_word(&|_| true);
             served.retain(|key, _| !catalog::is_identity(key));
             served.extend(resolve(&by_agent).into_iter().filter(|(key, _)| catalog::is_identity(key)));
             Some(served)
@@ -86,6 +90,7 @@ impl Files {
             read,
             is_guessed,
             is_blind,
+            is_start_seen: start_seen,
             seen_edits,
             changed_secrets: changed_secrets.map(|(key, _)| key.clone()).collect(),
             served,

@@ -26,7 +26,11 @@ pub fn of_revision(expected: &Expected, ledger: &Ledger, model: &Model, observat
         let values: BTreeMap<NodeId, String> =
             readers.iter().filter_map(|id| Some((*id, expected.on(*id).get(key)?.clone()))).collect();
         let Some(first) = values.values().next().or(expected.bare.get(key)) else { continue };
-        let want = if values.len() == readers.len() && values.values().all(|value| value == first) {
+        let is_same_on_all = values.len() == readers.len() && values.values().all(|value| value == first);
+        // One value for all is an override of the cluster, which also reaches cordoned nodes and those yet to come.
+        let suits_any_node =
+            !expected.names_a_node(key) || (expected.bare.get(key) == Some(first) && observation.cordoned.is_empty());
+        let want = if is_same_on_all && suits_any_node {
             Wanted::Value(first.clone())
         } else {
             per_node(&model.setting(key), values, ledger)

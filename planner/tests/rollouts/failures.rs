@@ -156,3 +156,14 @@ fn rollback_walks_back_through_the_successes() {
     let target = |converged| service.ledger.rollback_target(converged).unwrap().revision.revision;
     assert_eq!((target(true), target(false)), (1, 2));
 }
+
+#[test]
+fn the_only_broker_is_rolled_back_when_it_comes_up_and_refuses_us() {
+    let mut service = Service::new(Cluster::new(1, crate::sim::Shape::Combined(1)));
+    service.distort = |observation| {
+        let refusal = kafconf_planner::Gap { denied: true, message: "cannot reach the cluster".into() };
+        observation.gaps.extend((!observation.nodes[0].answers).then_some(refusal));
+    };
+    service.start(crate::sim::ANSWERS_NOBODY);
+    assert_eq!(service.run(), RolloutState::RolledBack, "{}", service.transcript.join("\n"));
+}

@@ -119,6 +119,9 @@ fn a_cordoned_node_stays_down_counts_as_away_and_has_missed_the_change() {
     assert!(!can_stop(1, &[], &service.cluster.look(Depth::Gate)).unwrap().can_stop);
     assert!(can_stop(3, &[], &service.cluster.look(Depth::Gate)).unwrap().can_stop);
 
+    let notes = service.plan_restart(&RestartChoice::default()).0.notes;
+    assert!(notes.iter().any(|note| note.contains("some partitions cannot spare")), "{notes:?}");
+
     service.cluster.cordoned.clear();
     service.apply(LINE);
     assert_eq!(service.cluster.nodes_running(LINE), [1, 2, 3, 4]);
@@ -250,5 +253,20 @@ fn drift_shows_a_risky_edit_on_a_stopped_node_whose_start_no_agent_saw() {
     service.pass(MINUTE);
     let mut observation = service.cluster.look(Depth::Nodes);
     observation.nodes[0].agent.as_mut().unwrap().files.as_mut().unwrap().start_seen = false;
+    assert!(survey::drift(&settings(""), &observation, service.now()).has_drift());
+}
+
+#[test]
+fn kafkas_word_on_its_file_counts_over_that_of_an_agent_which_has_missed_a_start() {
+    let service = Service::new(Cluster::of_three());
+    let mut observation = service.cluster.look(Depth::Partitions);
+    let config = observation.nodes[0].config.as_mut().unwrap();
+    for values in [&mut config.file, &mut config.effective] {
+        values.insert("log.retention.ms".into(), Some("2592000000".into()));
+    }
+    let (plan, _) =
+        kafconf_planner::plan_restart(&RestartChoice::default(), &service.ledger, &observation, service.options);
+    assert_eq!((plan.risk_codes(), &plan.changes[0].nodes), (vec![RiskCode::RetentionShortened], &vec![1]));
+    assert!(survey::status(&observation, service.now()).nodes[0].stale);
     assert!(survey::drift(&settings(""), &observation, service.now()).has_drift());
 }

@@ -126,3 +126,32 @@ fn a_live_change_under_strimzi_is_a_risk() {
     assert_eq!(risks("config.providers.strimzienv.class=[hidden]"), [RiskCode::StrimziReverts]);
     assert_eq!(risks("inter.broker.listener.name=REPLICATION"), []);
 }
+
+#[test]
+fn a_line_for_one_node_never_reaches_a_cordoned_one() {
+    let mut service = Service::new(Cluster::new(2, Shape::Separate(1)));
+    service.cluster.cordoned.push(2);
+    service.apply("%node-1.log.retention.ms=3600000");
+    service.apply("log.retention.ms=7200000\n%node-2.log.retention.ms=-1");
+    assert_eq!(service.cluster.values("log.retention.ms"), ["7200000", "604800000"]);
+}
+
+#[test]
+fn an_override_of_the_cluster_that_harms_only_a_cordoned_node_is_a_risk() {
+    let mut service = Service::new(Cluster::new(2, Shape::Separate(1)));
+    service.apply("%node-1.log.retention.ms=3600000");
+    service.cluster.cordoned.push(2);
+    let plan = service.plan("log.retention.ms=7200000");
+    assert_eq!(plan.risk_codes(), [RiskCode::RetentionShortened]);
+    assert!(plan.risks[0].message.contains("cordoned node 2"), "{:?}", plan.risks);
+}
+
+#[test]
+fn a_listener_in_use_may_bind_only_where_it_is_looked_for() {
+    let today = "listeners=PLAINTEXT://kafka:9093\nadvertised.listeners=PLAINTEXT://kafka:9093";
+    let is_blocked = |host: &str| {
+        let plan = plan_where_brokers_have(today, &format!("%node-1.listeners=PLAINTEXT://{host}:9093"));
+        plan.blockers.iter().any(|blocker| blocker.code == BlockerCode::ListenerInUse)
+    };
+    assert_eq!(["10.0.0.7", "0.0.0.0", ""].map(is_blocked), [true, false, false]);
+}

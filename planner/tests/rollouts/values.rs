@@ -164,8 +164,8 @@ fn an_import_leaves_out_identity_and_secrets_and_then_plans_nothing() {
     let text = kafconf_validator::render(&import.settings);
     assert_eq!(
         text,
-        "%node-1.num.partitions=1\n%node-2.num.partitions=2\ndefault.replication.factor=3\nlog.retention.ms=172800000\n\
-         min.insync.replicas=2\nnum.io.threads=12\nnum.partitions=3\n"
+        "%node-1.num.partitions=1\n%node-2.num.partitions=2\n%node-3.num.partitions=3\ndefault.replication.factor=3\n\
+         log.retention.ms=172800000\nmin.insync.replicas=2\nnum.io.threads=12\n"
     );
     assert_eq!(import.left_out, ["node.id", "ssl.key.password"]);
     assert_eq!(service.plan(&text).changes, []);

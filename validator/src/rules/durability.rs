@@ -187,7 +187,10 @@ fn too_few(topic: &Topic, min: Setting<i64>, replicas: Option<Setting<i64>>) -> 
     }
     let message =
         format!("{min}, so {} can be acknowledged from one disk and lost with it, as with `acks=1`", topic.writes);
-    Some(MIN_ISR_ONE.on(&min, message).help(format!("set it to 2, with `{}` at 3", topic.replicas)))
+    Some(MIN_ISR_ONE.on(&min, message).help(format!(
+        "set it to 2, with `{}` at 3, once the topics that exist have three replicas too",
+        topic.replicas
+    )))
 }
 
 fn unclean_election(config: &Config) -> Option<Draft> {

@@ -187,7 +187,7 @@ fn several_directories(config: &Config) -> Option<Draft> {
         let release = config.release;
         JBOD_UNSUPPORTED.on(&dirs, format!("Kafka {release} does not support several log directories under KRaft: a failed disk's partitions stay offline"))
     };
-    Some(draft.help("use one directory, or Kafka 3.8 or later"))
+    Some(draft.help("use Kafka 3.8 or later, or one directory once the replicas have been moved off the others"))
 }
 
 fn temporary_directory(config: &Config) -> Option<Draft> {
@@ -196,7 +196,9 @@ fn temporary_directory(config: &Config) -> Option<Draft> {
     let dirs = own.map(|dir| dir.with(vec![dir.value])).or_else(|| config.log_dirs())?;
     let dir = dirs.value.iter().find(|dir| dir.starts_with("/tmp/"))?;
     let message = format!("the node keeps its data in {}, which the system may empty", quote(dir));
-    Some(TEMPORARY_LOG_DIR.on(&dirs, message).help("set `log.dirs` to a directory on a data disk"))
+    Some(TEMPORARY_LOG_DIR.on(&dirs, message).help(
+        "set `log.dirs` to a directory on a data disk; on a node that has run, stop it and move its data there first",
+    ))
 }
 
 fn rebalance_protocols(config: &Config) -> Option<Draft> {

@@ -93,6 +93,9 @@ const LIVE_ONLY: &[&str] = &[
     "replica.alter.log.dirs.io.max.bytes.per.second",
 ];
 
+/// A node that has run without one of these has its data elsewhere, and would start without it.
+const DIRECTORIES: &[&str] = &["log.dir", "log.dirs", "metadata.log.dir"];
+
 pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
     let key = entry.key.as_str();
     if is_real(key) || PLUGIN_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) {
@@ -102,7 +105,7 @@ pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
         let message = format!("Kafka does not read `{key}` from a file");
         return Some(super::effect::NO_EFFECT.at_key(entry, message).help("set it with `kafka-configs`"));
     }
-    let found = wrong_case(config, entry).or_else(|| foreign(entry)).or_else(|| misspelt(entry));
+    let found = wrong_case(config, entry).or_else(|| foreign(entry)).or_else(|| misspelt(config, entry));
     Some(found.or_else(|| stray(config, entry)).unwrap_or_else(|| unknown(config, entry)))
 }
 
@@ -124,9 +127,13 @@ fn wrong_case(config: &Config, entry: &Entry) -> Option<Draft> {
     };
     let draft = WRONG_CASE
         .at_key(entry, format!("Kafka would ignore {}: {cause}", quote(&entry.key)))
-        .help(format!("write `{meant}`"));
+        .help(format!("write `{meant}`{}", caution(config, meant)));
     // With both spellings in the file, only its author knows which value is meant.
-    Some(if config.entry(meant).is_none() { draft.edit(entry.key_span.clone(), meant) } else { draft })
+    Some(if config.entry(meant).is_none() && !DIRECTORIES.contains(&meant) {
+        draft.edit(entry.key_span.clone(), meant)
+    } else {
+        draft
+    })
 }
 
 fn foreign(entry: &Entry) -> Option<Draft> {
@@ -146,14 +153,34 @@ fn foreign(entry: &Entry) -> Option<Draft> {
     Some(NOT_A_BROKER_KEY.at_key(entry, format!("`{key}` is a {owner} setting, which brokers ignore")).help(help))
 }
 
-fn misspelt(entry: &Entry) -> Option<Draft> {
+/// What to add to the advice to rename a line to `meant`, if following it could harm a node that runs today.
+fn caution(config: &Config, meant: &str) -> &'static str {
+    let sets_a_directory = DIRECTORIES[..2].iter().any(|key| config.entry(key).is_some());
+    if config.entry(meant).is_some() {
+        " (but that is set already: remove this line, unless its value is to replace the other)"
+    } else if DIRECTORIES.contains(&meant) && sets_a_directory {
+        " (but another line says where the data is: remove this one, unless you move the data first)"
+    } else if DIRECTORIES.contains(&meant) {
+        " (on a node that has run, move its data there first)"
+    } else {
+        ""
+    }
+}
+
+fn misspelt(config: &Config, entry: &Entry) -> Option<Draft> {
     let key = entry.key.as_str();
     let meant = catalog::unprefixed(key).find_map(|name| {
         let prefix = &key[..key.len() - name.len()];
         Some(format!("{prefix}{}", nearest(name, catalog::names())?))
     })?;
     let message = format!("Kafka has no key {}, and would ignore it", quote(key));
-    Some(MISSPELT_KEY.at_key(entry, message).help(format!("did you mean {}?", quote(&meant))))
+    let help = match config.entry(&meant) {
+        Some(_) if DIRECTORIES.contains(&meant.as_str()) => {
+            format!("remove it: {} is set already, and changing that would leave the node's data behind", quote(&meant))
+        }
+        _ => format!("did you mean {}?{}", quote(&meant), caution(config, &meant)),
+    };
+    Some(MISSPELT_KEY.at_key(entry, message).help(help))
 }
 
 /// The line is not quoted, and the finding has no key: it may be part of a secret that lost its continuation.
@@ -177,7 +204,7 @@ fn unknown(config: &Config, entry: &Entry) -> Draft {
         return PLUGIN_KEY.at_key(entry, message).help("remove it, unless a plugin needs it");
     }
     let help = match nearest_by_words(&entry.key, catalog::keys(config.release).map(|key| key.name)) {
-        Some(name) => format!("the nearest key is `{name}`"),
+        Some(name) => format!("the nearest key is `{name}`{}", caution(config, name)),
         None => "remove it, unless a plugin needs it".to_owned(),
     };
     UNKNOWN_KEY.at_key(entry, format!("Kafka has no key {key}, and would ignore it")).help(help)

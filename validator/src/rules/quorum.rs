@@ -130,7 +130,7 @@ fn membership(config: &Config, role: Role, voters: &Setting<Vec<Voter>>) -> Opti
             Some(
                 VOTER_MISMATCH
                     .on(voters, message)
-                    .help("add the node to the voters of every node, or correct its `node.id`"),
+                    .help("add the node to the voters of every node, or, if it has never run, correct its `node.id`"),
             )
         }
         (_, Some(voter)) => {

@@ -306,3 +306,19 @@ fn the_reference_page_is_current() {
         "run `UPDATE=1 cargo test -p kafconf-validator reference`"
     );
 }
+
+#[test]
+fn no_advice_on_a_key_moves_a_nodes_data_in_passing() {
+    let without_directory = with(BROKER, "-log.dirs");
+    for (lines, expected) in [
+        ("log.dir=/data\nlogs.dir=/var/log", "remove it: `log.dir` is set already"),
+        ("log.dirs=/data\nlogs.dir=/var/log", "another line says where the data is"),
+        ("Log.Dirs=/data", "move its data there first"),
+        ("num.io.threads=8\nnum.io.treads=9", "that is set already"),
+    ] {
+        let file = format!("{without_directory}{lines}\n");
+        let findings = check(file.as_bytes(), &node("4.2")).findings;
+        assert!(findings.iter().any(|finding| finding.help.contains(expected)), "{lines}: {findings:#?}");
+        assert_eq!(kafconf_validator::fix(file.as_bytes(), &node("4.2")).bytes, file.as_bytes(), "{lines}");
+    }
+}

@@ -24,6 +24,7 @@ pub(super) const METADATA_TOPIC: &str = "__cluster_metadata";
 const FETCH_WAIT: Duration = Duration::from_millis(1500);
 /// The leader holds a fetch for up to 500 ms and stamps it again as it answers, even if the voter has died meanwhile.
 const HELD_FETCH_MS: i64 = 600;
+const OBSERVER_GONE_MS: i64 = 10_000;
 const POLL: Duration = Duration::from_millis(50);
 
 /// One reply of the quorum's leader.
@@ -103,7 +104,10 @@ impl Admin {
             let listener = voter.listeners.first()?;
             Some((voter.node_id.0, Address { host: printable(&listener.host), port: listener.port }))
         });
-        let observers = partition.observers.iter().map(|observer| observer.replica_id.0).collect();
+        // The leader goes on listing one that has gone for minutes.
+        let leaders_time = partition.current_voters.iter().map(|voter| voter.last_fetch_timestamp).max().unwrap_or(0);
+        let fetches = |it: &&ReplicaState| leaders_time.saturating_sub(it.last_fetch_timestamp) < OBSERVER_GONE_MS;
+        let observers = partition.observers.iter().filter(fetches).map(|observer| observer.replica_id.0).collect();
         Ok(Sample {
             leader: partition.leader_id.0,
             voters: partition.current_voters,

@@ -132,6 +132,16 @@ impl Keeper {
         Ok(self.store().await?)
     }
 
+    /// Makes the config file again what was judged before the stop. A hook, or a package that it installs, may edit it.
+    pub async fn undo_hand_edits(&mut self) -> Result<(), FileError> {
+        self.refresh_without_base().await?;
+        if self.hand_edited().is_some() {
+            tracing::warn!(config = %self.paths.config.display(), "an edit made during the restart is undone");
+            self.replace(self.state.base.clone(), self.state.written.clone()).await?;
+        }
+        Ok(())
+    }
+
     /// Notes that Kafka starts with the file as it is.
     pub fn note_start(&mut self) {
         let Some(file) = self.config.clone() else { return };

@@ -41,11 +41,16 @@ impl Direct<'_> {
             }
             HookState::Failed | HookState::Unrecognized(_) => {
                 let said = agent.error.as_deref().unwrap_or("failed");
-                let reason = format!(
-                    "on node {id}, {said}\nKafka is left stopped there. Resuming runs the hook again and then starts it; \
-                     after an abort, `kafconf restart {} --node {id}` starts it",
-                    turn.rollout.cluster
-                );
+                let way_out = if agent.process == Process::Running {
+                    "Kafka runs there all the same. Resuming stops it, and runs the hook again".to_owned()
+                } else {
+                    format!(
+                        "Kafka is left stopped there. Resuming runs the hook again and then starts it; after an abort, \
+                         `kafconf restart {} --node {id}` starts it",
+                        turn.rollout.cluster
+                    )
+                };
+                let reason = format!("on node {id}, {said}\n{way_out}");
                 turn.record(&[id], Stage::Failed, format!("the hook `{name}` has failed"));
                 self.progress.owed_restarts.insert(id);
                 self.end_restart(turn, id, StepState::Failed);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::action::Action;
 use super::direct::{Direct, DirectAnswer, RESEND_AFTER};
 use crate::rollout::{Answer, Cause, Turn};
-use crate::{Alteration, Certificate, Edit, Node, NodeId, Risk, RiskCode, Stage, Step, Values, words};
+use crate::{Alteration, Certificate, Edit, Node, NodeId, Risk, RiskCode, Stage, Values, words};
 
 /// Kafka says nothing when it has read a store, and only logs it when it refuses one.
 const LONGEST_RELOAD: Duration = Duration::from_secs(10);
@@ -80,7 +80,7 @@ impl Direct<'_> {
             }
             Attempt::Watching { since } => {
                 let has_heard = step.edits.iter().all(|edit| config.broker.contains_key(&edit.key));
-                let is_settled = doubt(&step, before, &node.certificates).is_none();
+                let is_settled = doubt(before, &node.certificates).is_none();
                 if has_heard && (is_settled || turn.has_passed(since, LONGEST_RELOAD)) {
                     self.enter_attempt(turn, Some(Attempt::TidyingUp))
                 } else {
@@ -95,7 +95,7 @@ impl Direct<'_> {
                     return Some(self.ask(turn, id, left));
                 }
                 self.enter_attempt(turn, None);
-                judge(turn, &step, before, node)
+                judge(turn, before, node)
             }
         })
     }
@@ -115,9 +115,11 @@ impl Direct<'_> {
     }
 }
 
-fn judge(turn: &mut Turn, step: &Step, before: &[Certificate], node: &Node) -> DirectAnswer {
+fn judge(turn: &mut Turn, before: &[Certificate], node: &Node) -> DirectAnswer {
     let (id, cluster) = (node.id, turn.rollout.cluster.clone());
-    let way_back = format!("Put the old store back there, and run `kafconf reload-certs {cluster} --node {id}`");
+    let way_back = format!(
+        "Put the old store back there, and run `kafconf reload-certs {cluster} --node {id} --accept already-unhealthy`. Do not restart the service first: its open connection may be the only way in"
+    );
     let mut risks = Vec::new();
     for old in before {
         let on_listener = format!("node {id} on its listener {}", old.listener);
@@ -144,11 +146,11 @@ fn judge(turn: &mut Turn, step: &Step, before: &[Certificate], node: &Node) -> D
             risks.push(Risk::new(RiskCode::ClientsRefused, message));
         }
     }
-    let doubt = doubt(step, before, &node.certificates);
+    let doubt = doubt(before, &node.certificates);
     risks.extend(doubt.iter().map(|doubt| {
         let message = format!(
             "node {id} {doubt}. Either its key store has not been replaced, or Kafka has refused the new one, which its \
-             log then says. Mend that and resume, or accept this if only the trust store is new"
+             log then says. Mend that and resume, or accept this if only other stores are new"
         );
         Risk::new(RiskCode::CertificateUnchanged, message)
     }));
@@ -157,7 +159,9 @@ fn judge(turn: &mut Turn, step: &Step, before: &[Certificate], node: &Node) -> D
     }
     let shown = node.certificates.iter().filter(|new| is_new(new, before));
     let shown = shown.map(|it| format!("{} until {}", it.listener, it.expires_at.strftime("%Y-%m-%d %H:%M UTC")));
-    let message = doubt.unwrap_or_else(|| format!("shows a new certificate: {}", words::list(shown)));
+    let shown: Vec<String> = shown.collect();
+    let news = (!shown.is_empty()).then(|| format!("shows a new certificate: {}", words::list(shown)));
+    let message = news.into_iter().chain(doubt).collect::<Vec<_>>().join("; ");
     turn.record(&[id], Stage::Done, message);
     Answer::Done
 }
@@ -166,24 +170,13 @@ fn is_new(certificate: &Certificate, before: &[Certificate]) -> bool {
     before.iter().any(|old| old.listener == certificate.listener && old.fingerprint != certificate.fingerprint)
 }
 
-/// Why the handshakes do not prove a reload, if they do not. Listeners with one key store must all have moved on.
-fn doubt(step: &Step, before: &[Certificate], now: &[Certificate]) -> Option<String> {
+/// Why the handshakes do not prove a reload, if they do not. A store that Kafka has refused looks like one that nobody
+/// has replaced, so every listener counts.
+fn doubt(before: &[Certificate], now: &[Certificate]) -> Option<String> {
     if before.is_empty() {
         return Some("has no TLS listener that kafconf can reach".to_owned());
     }
-    let store_of = |certificate: &Certificate| {
-        let key = format!(
-            "listener.name.{}.{}",
-            certificate.listener.to_ascii_lowercase(),
-            crate::direct::reload_plan::KEY_STORE
-        );
-        step.edits.iter().find(|edit| edit.key == key).map(|edit| &edit.value)
-    };
-    let renewed: Vec<_> = now.iter().filter(|new| is_new(new, before)).collect();
-    let is_behind = |old: &&Certificate| {
-        let has_moved_on = renewed.iter().any(|new| new.listener == old.listener);
-        !has_moved_on && (renewed.is_empty() || renewed.iter().any(|new| store_of(new) == store_of(old)))
-    };
+    let is_behind = |old: &&Certificate| !now.iter().any(|new| new.listener == old.listener && is_new(new, before));
     let behind: Vec<_> = before.iter().filter(is_behind).map(|old| &old.listener).collect();
     (!behind.is_empty()).then(|| format!("shows the same certificate as before on {}", words::list(behind)))
 }

@@ -107,7 +107,8 @@ impl Direct<'_> {
                 self.await_stop(turn, node, restart, "the agent has not taken the restart on yet")
             }
             RestartStage::Stopping if process == Some(Process::Stopping) => {
-                self.await_stop(turn, node, restart, "it is shutting down")
+                let state = if restart.was_down { "it is about to start" } else { "it is shutting down" };
+                self.await_stop(turn, node, restart, state)
             }
             RestartStage::Stopping if turn.rollout.maintenance.is_some() && agent.is_some_and(|it| it.stop_failed) => {
                 // No value changes, so nothing else would show that the old process still runs.

@@ -70,7 +70,10 @@ impl Direct<'_> {
     /// Why every node's failure clock stands still, if they do.
     fn clock_pause_of_all(&self) -> Option<ClockPause> {
         let observation = self.observation;
-        if self.is_cut_off() || observation.gaps.iter().any(|gap| gap.denied) {
+        let is_silent = observation.brokers().all(|node| !node.answers && !node.fenced);
+        // Where we have restarted every broker there is, silence or a refusal is our own doing.
+        let is_explained = is_silent && self.are_all_brokers_known_to_be_away();
+        if !is_explained && (is_silent || observation.gaps.iter().any(|gap| gap.denied)) {
             // Silence then says nothing about any node.
             return Some(ClockPause::ClusterOutOfSight);
         }
@@ -85,16 +88,12 @@ impl Direct<'_> {
         None
     }
 
-    /// Whether no broker is heard, although one should be.
-    fn is_cut_off(&self) -> bool {
-        if self.observation.brokers().any(|node| node.answers || node.fenced) {
-            return false;
-        }
+    fn are_all_brokers_known_to_be_away(&self) -> bool {
         let progress = &self.progress;
         let is_known_to_be_away = |node: &Node| {
             progress.restarts.contains_key(&node.id) || progress.failed.contains(&node.id) || node.is_stopped()
         };
-        !self.observation.brokers().all(is_known_to_be_away)
+        self.observation.brokers().all(is_known_to_be_away)
     }
 
     /// Whether the node is down for reasons of its own.

@@ -39,7 +39,7 @@ impl Route {
             && matches!(want, Wanted::PerNode { .. })
             && setting.acting().any(|slot| (slot.broker || setting.cluster_only) && differs(slot))
         {
-            return Err("a partition would have another minimum with each leader. Give all nodes one value".to_owned());
+            return Err("brokers and controllers must agree on it. Give it without a selector for nodes".to_owned());
         }
         let reach = reach(setting, want);
         if reach != Reach::Restart {

@@ -44,10 +44,20 @@ fn lost_listener(change: &Change, node: &Node) -> Option<(String, &'static str)>
         let address = listeners::address_of(list, name)?;
         Some(if is_advertised { address } else { address.rsplit(':').next()? }.to_owned())
     };
+    let binds_elsewhere = |name: &str| {
+        let host = |list: &str| Some(listeners::address_of(list, name)?.rsplit_once(':')?.0.to_owned());
+        let advertised = running.get("advertised.listeners").and_then(|list| host(list));
+        let is_found = |new: &String| {
+            matches!(new.as_str(), "" | "0.0.0.0" | "[::]")
+                || [host(before), advertised.clone()].contains(&Some(new.clone()))
+        };
+        host(before).is_some() && host(after).is_some_and(|new| !is_found(&new))
+    };
     let is_lost = |(name, users): &(String, &str)| {
         // Kafka gives the other controllers an address from `listeners` where none is advertised.
         let is_optional = is_advertised && *users == CONTROLLERS && place(after, name).is_none();
-        place(before, name).is_some_and(|old| Some(old) != place(after, name)) && !is_optional
+        let has_moved = place(before, name).is_some_and(|old| Some(old) != place(after, name));
+        (has_moved && !is_optional) || (!is_advertised && binds_elsewhere(name))
     };
     users(&running, node).into_iter().find(is_lost)
 }

@@ -46,7 +46,8 @@ vocabulary! {
         #[strum(message = "A broker was asked to read its stores again, and a handshake shows no new certificate. Its key \
                            store has not been replaced, or Kafka has refused the new one, which it only logs: it must have \
                            the same names, and between brokers an authority that they trust. Accept this where only the \
-                           trust store is new, or the broker has its certificate already.")]
+                           trust store or the key store of another listener is new, or the broker has its certificate \
+                           already.")]
         CertificateUnchanged,
         #[strum(message = "Adding `compact` to the cleanup policy removes older records of each key and refuses \
                            records without one. Adding `delete` removes records past their retention. Neither can \

@@ -8,7 +8,7 @@ pub fn of_strimzi(steps: &[Step], observation: &Observation) -> Option<Risk> {
     let sign = observation.brokers().filter(|_| alters).find_map(sign_of_strimzi)?;
     let message = format!(
         "Strimzi seems to manage this cluster, going by {sign}. Its operator undoes a live change within two minutes, \
-         and undoing a longer retention deletes records. Make the change in its `Kafka` resource"
+         whatever that does to the data. Make the change in its `Kafka` resource"
     );
     Some(Risk::new(RiskCode::StrimziReverts, message))
 }

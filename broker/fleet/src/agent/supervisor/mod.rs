@@ -207,6 +207,7 @@ impl Supervisor {
             }
             (RestartPhase::Done, false) if self.running => {
                 self.note_exit();
+                self.keeper.state.hook_failure = None;
                 tracing::warn!(config = %self.keeper.paths.config.display(), "Kafka has exited");
                 if self.falls_back().await {
                     self.start().await;
@@ -317,6 +318,9 @@ impl Supervisor {
 
     /// Once Kafka is down, nothing may keep us from starting it, not even a state that cannot be stored.
     async fn start(&mut self) {
+        if let Err(error) = self.keeper.undo_hand_edits().await {
+            self.log_once(&error.into(), &None);
+        }
         loop {
             self.await_start();
             self.keeper.note_start();
@@ -418,7 +422,6 @@ impl Supervisor {
         let State { base, started, restart, phase, stop_failed, hook_state, hook_failure, .. } = &self.keeper.state;
         // A restart that did not happen is not reported as taken on, so that the service may ask for it again.
         let withdrawn = self.interrupted.as_ref().is_some_and(|interrupted| interrupted.withdrawn);
-        let hook_failure = hook_failure.as_ref().filter(|_| !self.running);
         let report = AgentReport {
             base: base.shared(),
             written: self.keeper.written(),
@@ -433,7 +436,13 @@ impl Supervisor {
             },
             recovery: self.recovery,
             clean_logs: self.recovery.is_some() && self.stopped_cleanly,
-            error: self.obstacle.as_ref().or(self.blind.as_ref()).or(hook_failure).or(self.failure.as_ref()).cloned(),
+            error: self
+                .obstacle
+                .as_ref()
+                .or(self.blind.as_ref())
+                .or(hook_failure.as_ref())
+                .or(self.failure.as_ref())
+                .cloned(),
             stop_failed: *stop_failed,
             hooks: self.hooks.commands.keys().cloned().collect(),
             hook: *hook_state,

@@ -86,3 +86,24 @@ async fn a_hook_that_the_agent_lacks_stops_nothing() {
     let report = host.run().await.restart_with_hook("other", "a", |report| report.error.is_some()).await;
     assert_eq!((report.restart, host.read("calls")), (None, String::new()));
 }
+
+#[tokio::test]
+async fn an_edit_of_the_config_file_during_a_hook_does_not_reach_kafka() {
+    let host = Host::new();
+    let agent = host.in_a_hook().await;
+    host.write("config", &format!("{}log.retention.hours=1\n", host.read("config")));
+    host.remove("slow");
+    agent.until(|_| !host.read("read").is_empty()).await;
+    assert_eq!(host.read("read"), host.read("base"));
+}
+
+#[tokio::test]
+async fn a_hook_that_starts_kafka_and_then_fails_keeps_its_output() {
+    let host = Host::new();
+    let agent = host.in_a_hook().await;
+    host.write("up", "");
+    host.write("bad", "disk full\n");
+    host.remove("slow");
+    let report = agent.until(|report| report.process == Reported::Running).await;
+    assert!(report.hook == Some(HookState::Failed) && report.error.unwrap().contains("disk full"));
+}

@@ -55,9 +55,7 @@ struct Id {
 impl Id {
     /// A name that is no cluster's passes as an id, so that the service refuses and audits it as one.
     async fn resolve(self, client: &Client) -> Result<String, Failure> {
-        let is_id = |name: &str| {
-            name.strip_prefix("r-").is_some_and(|hex| hex.len() == 12 && u64::from_str_radix(hex, 16).is_ok())
-        };
+        let is_id = |name: &str| name.strip_prefix("r-").is_some_and(|hex| u64::from_str_radix(hex, 16).is_ok());
         if is_id(&self.id) {
             return Ok(self.id);
         }

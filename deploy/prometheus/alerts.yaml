@@ -48,11 +48,19 @@ groups:
           summary: "A restart in {{ $labels.cluster }} would meet {{ $labels.kind }}. See `kafconf drift {{ $labels.cluster }}`."
 
       - alert: KafconfAgentDown
-        expr: max by (cluster, node) (kafconf_agent_up) == 0
+        expr: max by (cluster, node) (kafconf_agent_up) == 0 unless on (cluster, node) kafconf_node_cordoned > 0
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: The agent of node {{ $labels.node }} in {{ $labels.cluster }} is silent, so its file cannot change.
+
+      - alert: KafconfCertificateExpires
+        expr: min by (cluster, node, listener) (kafconf_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            The certificate of {{ $labels.listener }} on node {{ $labels.node }} in {{ $labels.cluster }} expires within
+            two weeks. Replace its store and run `kafconf reload-certs {{ $labels.cluster }}`.
 
       - alert: KafconfPartitionsUnavailable
         expr: max by (cluster, condition) (kafconf_partitions{condition=~"offline|under_min_isr"}) > 0

@@ -6,7 +6,8 @@ use super::can_stop;
 use crate::plan::risk;
 use crate::settings::{Model, keys};
 use crate::{
-    Blocker, BlockerCode, Change, Layer, Method, NodeId, Observation, Risk, RiskCode, Step, StepKind, Values, words,
+    Blocker, BlockerCode, Change, Layer, Method, NodeId, Observation, Phase, Risk, RiskCode, Step, StepKind, Values,
+    words,
 };
 
 pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
@@ -20,20 +21,31 @@ pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
     Some(format!("cordoned, and so left alone and counted as away: {}{reach}", words::nodes(&ids)))
 }
 
-/// A restart that would wait for ever, since the cluster cannot spare a node beside the cordoned ones.
+/// Says so if a restart would wait for ever, since the cluster cannot spare a node beside the cordoned ones.
 pub fn closed_gate(steps: &[Step], observation: &Observation) -> Option<String> {
     let away: Vec<NodeId> = observation.cordoned.iter().map(|node| node.id).collect();
-    let restarts = steps.iter().filter(|step| step.kind == StepKind::Restart && !away.is_empty());
-    let mut verdicts = restarts.filter_map(|step| can_stop(*step.nodes.first()?, &RiskCode::ALL, observation));
-    let closed =
-        verdicts.find(|verdict| verdict.nodes.iter().any(|node| away.contains(node)) && !verdict.partitions.is_empty());
-    let lacks_voters = observation.quorum.as_ref().is_some_and(|quorum| {
-        let left =
-            quorum.voters.iter().filter(|voter| !away.contains(&voter.id)).map(|voter| voter.id).collect::<Vec<_>>();
-        let stops_one = steps.iter().any(|step| step.kind == StepKind::Restart && left.contains(&step.nodes[0]));
-        stops_one && left.len() < quorum.voters.len() && left.len() - 1 <= quorum.voters.len() / 2
-    });
-    let what = if lacks_voters { "the quorum" } else { closed.map(|_| "some partitions")? };
+    if away.is_empty() {
+        return None;
+    }
+    let stops = steps.iter().filter(|step| step.kind == StepKind::Restart && step.phase != Phase::Repair);
+    let restarted: Vec<NodeId> = stops.flat_map(|step| step.nodes.clone()).collect();
+
+    // A plan's look does not prove that voters fetch. Its gate would always wait for that, so the quorum is counted here.
+    let voters: Vec<NodeId> = observation.quorum.iter().flat_map(|it| &it.voters).map(|voter| voter.id).collect();
+    let present = voters.iter().filter(|id| !away.contains(id)).count();
+    let stops_a_voter = restarted.iter().any(|id| voters.contains(id));
+    let but_for_the_quorum = Observation { hides_quorum: true, ..observation.clone() };
+    let waits_for_them = |id: &NodeId| {
+        let verdict = can_stop(*id, &RiskCode::ALL, &but_for_the_quorum);
+        verdict.is_some_and(|verdict| verdict.nodes.iter().any(|node| away.contains(node)))
+    };
+    let what = if stops_a_voter && present < voters.len() && present <= voters.len() / 2 + 1 {
+        "the quorum"
+    } else if restarted.iter().any(waits_for_them) {
+        "some partitions"
+    } else {
+        return None;
+    };
     Some(format!(
         "{what} cannot spare a node beside the cordoned {}, so a restart will wait and then pause",
         words::nodes(&away)

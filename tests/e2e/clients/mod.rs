@@ -55,8 +55,9 @@ fn alert_rules_name_metrics_that_exist(fleet: &Fleet) {
     let rules = fs::read_to_string(repository("deploy/prometheus/alerts.yaml")).unwrap();
     let words = rules.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
     let names: BTreeSet<_> = words.filter(|word| word.starts_with("kafconf_")).collect();
-    assert_eq!(names.len(), 6);
-    for name in names {
+    assert_eq!(names.len(), 8);
+    // This fleet has no TLS. The tests of certificates read that one.
+    for name in names.into_iter().filter(|name| *name != "kafconf_certificate_expiry_timestamp_seconds") {
         wait_until(name, || fleet.get("/metrics").text().contains(&format!("\n{name}{{")));
     }
 }

@@ -36,14 +36,18 @@ pub fn restart(node: NodeId, edits: Vec<Edit>, phase: Phase, wave: u32, verb: &s
 }
 
 fn in_words(edits: &[Edit]) -> String {
-    let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    let mut values: BTreeMap<(&str, &str), Vec<NodeId>> = BTreeMap::new();
     let mut removed = BTreeSet::new();
     for edit in edits {
         match &edit.value {
-            Some(value) => values.entry(&edit.key).or_default().insert(value),
-            None => removed.insert(&edit.key),
-        };
+            Some(value) => values.entry((&edit.key, value)).or_default().extend(edit.node),
+            None => _ = removed.insert(&edit.key),
+        }
     }
-    let set = values.into_iter().map(|(key, values)| format!("{key}={}", Vec::from_iter(values).join(" or ")));
+    let all: BTreeSet<NodeId> = edits.iter().filter_map(|edit| edit.node).collect();
+    let set = values.into_iter().map(|((key, value), nodes)| {
+        let place = if nodes.len() < all.len() { format!(" ({})", words::nodes(&nodes)) } else { String::new() };
+        format!("{key}={value}{place}")
+    });
     words::list(set.chain((!removed.is_empty()).then(|| format!("remove {}", words::list(removed)))))
 }

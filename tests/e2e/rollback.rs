@@ -70,6 +70,9 @@ fn rollback_undoes_the_right_thing_with_agents_and_without() {
         kafconf(&fleet, &format!("apply {cluster} {cluster}@1 --yes --bake 0s")).ok().says("set-since-backup");
         kafconf(&fleet, &format!("drift {cluster}")).ok();
 
+        // The last change that was tried is still the one that was turned round.
+        roll_back("").exits(1).says(&format!("--to {cluster}@1"));
+        roll_back(&format!("--to {cluster}@1")).ok();
         roll_back("").ok().says("the state before kafconf");
         assert_eq!([value(KEY), value(OTHER)], original);
         assert_eq!(value(BY_HAND), "8192");

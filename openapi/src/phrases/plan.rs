@@ -22,7 +22,7 @@ pub fn plan_summary(plan: &Plan) -> String {
     });
     let changes = match changes.len() {
         0 if plan.steps.is_empty() => "No changes".to_owned(),
-        0 => "No value changes".to_owned(),
+        0 => "No changes in value".to_owned(),
         changes => format!("{} ({})", count(changes, "change"), by_method.collect::<Vec<_>>().join(", ")),
     };
     let restarts = plan.steps.iter().filter(|step| step.kind == StepKind::Restart).count();

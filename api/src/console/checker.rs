@@ -55,7 +55,7 @@ pub async fn open(visitor: Visitor, start: Result<Query<Start>, QueryRejection>)
         };
         page(&visitor, &input, result(&visitor, &input).await?).await
     };
-    visitor.show(Section::Checker, page).await
+    visitor.show(Section::Checker, Box::pin(page)).await
 }
 
 pub async fn check(visitor: Visitor, form: Result<Form<Input>, FormRejection>) -> Response {
@@ -72,7 +72,7 @@ pub async fn check(visitor: Visitor, form: Result<Form<Input>, FormRejection>) -
             }
         }
     };
-    visitor.show(Section::Checker, page).await
+    visitor.show(Section::Checker, Box::pin(page)).await
 }
 
 async fn page(visitor: &Visitor, input: &Input, result: Markup) -> Result<Page, Trouble> {

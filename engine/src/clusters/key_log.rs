@@ -1,10 +1,11 @@
 //! The values that a cluster has run: what rollouts changed, and what drift has shown.
 
 use jiff::Timestamp;
-use kafconf_openapi::{Page, PageQuery, Role, RolloutFilter};
+use kafconf_openapi::{Page, PageQuery, Role};
 use kafconf_planner::{DriftReport, KeyChange, Rollout};
-use kafconf_registry::{Reader, Transaction};
+use kafconf_registry::Transaction;
 
+use super::stored::latest_rollout;
 use crate::input::check_key;
 use crate::{Caller, Engine, Result};
 
@@ -26,13 +27,18 @@ impl Engine {
         Ok(self.registry.read().await?.key_log(name, key, page).await?)
     }
 
-    /// Enters what is news in `report`, which is from a look that began at `began`.
-    pub(super) async fn log_drift(&self, name: &str, report: &DriftReport, began: Timestamp) -> Result<()> {
+    /// Enters what is news in `report`, which is from a look that began at `began`. `latest` is the cluster's
+    /// latest rollout, read after that look.
+    pub(super) async fn log_drift(
+        &self,
+        name: &str,
+        report: &DriftReport,
+        began: Timestamp,
+        latest: Option<Rollout>,
+    ) -> Result<()> {
         self.log_ended_rollouts(name).await?;
         // Most looks bring no news, and must not queue up as writers.
-        let mut reader = self.registry.read().await?;
-        let (latest, known) = (latest_rollout(&mut reader, name).await?, reader.known_drift(name).await?);
-        drop(reader);
+        let known = self.registry.read().await?.known_drift(name).await?;
         let was_at_work = |rollout: &Rollout| rollout.finished_at.is_none_or(|end| end >= began);
         if latest.as_ref().is_some_and(was_at_work) {
             return Ok(());
@@ -72,11 +78,6 @@ impl Engine {
         }
         Ok(())
     }
-}
-
-async fn latest_rollout(reader: &mut Reader, cluster: &str) -> Result<Option<Rollout>> {
-    let filter = RolloutFilter { cluster: Some(cluster.to_owned()), configuration: None };
-    Ok(reader.rollouts(&filter, &[], &PageQuery::first(1)).await?.items.pop())
 }
 
 /// Of the rollout's revision, unless that has been deleted or made anew.

@@ -4,6 +4,7 @@ use kafconf_openapi::{Cluster, Page, PageQuery, Role, RolloutFilter};
 use kafconf_planner::{ClusterStatus, NodeId, Rollout, RolloutState};
 use kafconf_registry::ClusterRecord;
 
+use super::stored::latest_rollout;
 use crate::{Caller, Engine, Result};
 
 /// What is known of a cluster without asking it.
@@ -49,11 +50,10 @@ impl Engine {
         let clusters = self.registry.read().await?.clusters().await?;
         let mut health = Vec::new();
         for name in clusters.into_iter().map(|cluster| cluster.info.name).filter(|name| caller.sees(name)) {
-            let filter = RolloutFilter { cluster: Some(name.clone()), configuration: None };
-            let latest = self.registry.read().await?.rollouts(&filter, &[], &PageQuery::first(1)).await?;
+            let latest = latest_rollout(&mut self.registry.read().await?, &name).await?;
             let agents = self.registry.agents(&name).await?;
             health.push(ClusterHealth {
-                latest_rollout: latest.items.first().map(|rollout| rollout.state),
+                latest_rollout: latest.map(|rollout| rollout.state),
                 agents: agents.iter().map(|agent| (agent.node, agent.is_fresh())).collect(),
                 status: self.last_status(&name),
                 name,

@@ -1,7 +1,7 @@
 //! The stored record of a cluster.
 
-use kafconf_openapi::{ClusterInfo, ClusterKind};
-use kafconf_planner::Ledger;
+use kafconf_openapi::{ClusterInfo, ClusterKind, PageQuery, RolloutFilter};
+use kafconf_planner::{Ledger, Rollout};
 use kafconf_registry::{ClusterRecord, Reader, now};
 
 use crate::{Error, Result};
@@ -24,6 +24,11 @@ pub(crate) fn new_record(name: &str, kind: ClusterKind) -> ClusterRecord {
 
 pub(crate) async fn find(reader: &mut Reader, name: &str) -> Result<ClusterRecord> {
     reader.cluster(name).await?.ok_or_else(|| Error::UnknownCluster(name.to_owned()))
+}
+
+pub(crate) async fn latest_rollout(reader: &mut Reader, cluster: &str) -> Result<Option<Rollout>> {
+    let filter = RolloutFilter { cluster: Some(cluster.to_owned()), configuration: None };
+    Ok(reader.rollouts(&filter, &[], &PageQuery::first(1)).await?.items.pop())
 }
 
 /// No rollout holds the cluster.

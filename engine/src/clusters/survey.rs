@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use kafconf_openapi::{PageQuery, Role, RolloutFilter};
+use kafconf_openapi::Role;
 use kafconf_planner::{ClusterStatus, Depth, DriftReport, Import, RecordLife, ValueGrid};
 use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::{KafkaVersion, Platform, Settings, selector};
 
-use crate::clusters::stored::find;
+use crate::clusters::stored::{find, latest_rollout};
 use crate::targets::ClusterLook;
 use crate::{Caller, Engine, Error, Result};
 
@@ -69,16 +69,15 @@ impl Engine {
         let applied = self.applied_settings(cluster).await?;
         let mut report = look.drift(&applied);
         report.drift.extend(look.stray_drift(&cluster.ledger, &applied));
-        let filter = RolloutFilter { cluster: Some(name.clone()), configuration: None };
-        let latest = self.registry.read().await?.rollouts(&filter, &[], &PageQuery::first(1)).await?.items.pop();
+        let latest = latest_rollout(&mut self.registry.read().await?, name).await?;
         let has_moved_on =
             find(&mut self.registry.read().await?, name).await?.ledger.applied() != cluster.ledger.applied();
-        if let Some(rollout) = latest.filter(|rollout| !rollout.state.is_final() || has_moved_on) {
-            report.leave_out(&rollout);
+        if let Some(rollout) = latest.as_ref().filter(|rollout| !rollout.state.is_final() || has_moved_on) {
+            report.leave_out(rollout);
         }
         // A look that saw no node must not pass for the end of all drift.
         if !has_moved_on && look.shows_nodes() {
-            Box::pin(self.log_drift(name, &report, began)).await?;
+            Box::pin(self.log_drift(name, &report, began, latest)).await?;
         }
         Ok(report)
     }

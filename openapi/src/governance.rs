@@ -36,6 +36,11 @@ impl Policy {
     pub fn freeze_at(&self, now: Timestamp) -> Option<&Freeze> {
         self.freeze.as_ref().filter(|freeze| freeze.until.is_none_or(|until| now < until))
     }
+
+    /// Whether a change is under any rule: approvals, a soak, windows, or a freeze that has not run out.
+    pub fn has_rules(&self, now: Timestamp) -> bool {
+        self.require_approvals > 0 || self.after.is_some() || !self.windows.is_empty() || self.freeze_at(now).is_some()
+    }
 }
 
 /// What to change about a cluster's policy. What is absent stays.

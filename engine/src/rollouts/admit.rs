@@ -1,6 +1,5 @@
 //! Whether a request may start a rollout now.
 
-use kafconf_openapi::phrases;
 use kafconf_planner::{Execution, Plan, RiskCode, Rollout, RolloutOptions, RolloutRef};
 use kafconf_registry::{ClusterRecord, Reader, now};
 
@@ -65,7 +64,7 @@ pub(super) async fn require_no_ruled_twin(
     cluster: &ClusterRecord,
     kafka_cluster_id: &str,
 ) -> Result<()> {
-    let has_rules = |cluster: &ClusterRecord| !phrases::policy(&cluster.info.policy, now()).is_empty();
+    let has_rules = |cluster: &ClusterRecord| cluster.info.policy.has_rules(now());
     let is_frozen = |cluster: &ClusterRecord| cluster.info.policy.freeze_at(now()).is_some();
     let is_stricter =
         |twin: &ClusterRecord| (has_rules(twin) && !has_rules(cluster)) || (is_frozen(twin) && !is_frozen(cluster));

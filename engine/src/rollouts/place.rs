@@ -7,6 +7,7 @@ use super::admit::{StartRequest, admit, joinable, require_no_ruled_twin, require
 use super::clearance::{self, Clearance};
 use super::record::{Transition, accepting, record};
 use super::requested::Requested;
+use super::warnings::warn_of_text;
 use crate::clusters::stored::find;
 use crate::governance::approval;
 use crate::governance::prerequisites::Wish;
@@ -32,10 +33,9 @@ impl Engine {
                 )),
             };
 
-        let (mut warnings, mut unmet_soak) = (Vec::new(), None);
         let is_under_rules = !start.undoes_last_change && start.grounds.emergency.is_none();
-        if is_under_rules && let Some(Ok(planned)) = &planned {
-            warnings = self.warn_of_text(&cluster, &start.requested, &planned.plan).await?;
+        let mut unmet_soak = None;
+        if is_under_rules && matches!(planned, Some(Ok(_))) {
             unmet_soak = self.unmet_soak(caller, &cluster, &start.requested).await?;
         }
 
@@ -67,18 +67,14 @@ impl Engine {
 
         let mut proposal = None;
         if let Some(wish) = &wish {
-            let for_review = Plan { warnings: [plan.warnings.clone(), warnings].concat(), ..plan.clone() };
-            match clearance::to_start(
-                &mut transaction,
-                caller,
-                &stored,
-                wish,
-                start.grounds.claims.as_ref(),
-                &for_review,
-                unmet_soak,
-            )
-            .await?
-            {
+            let mut for_review = plan.clone();
+            if stored.info.policy.require_approvals > 0 {
+                let settings = start.requested.settings();
+                let of_text = warn_of_text(&mut transaction, &stored, &start.requested, &settings, &plan).await?;
+                for_review.warnings.extend(of_text);
+            }
+            let claims = start.grounds.claims.as_ref();
+            match clearance::to_start(&mut transaction, caller, &stored, wish, claims, &for_review, unmet_soak).await? {
                 Clearance::Granted(approved) => proposal = approved,
                 Clearance::Refused(error) => {
                     transaction.commit().await?;

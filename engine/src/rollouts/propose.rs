@@ -7,6 +7,7 @@ use kafconf_validator::{Options, Settings};
 
 use super::requested::Requested;
 use super::rollback::Rollback;
+use super::warnings::{warn_of_author, warn_of_text};
 use crate::input::{check_bake, check_name, check_text, validated};
 use crate::targets::{Direction, Planned};
 use crate::{Caller, Engine, Error, Result};
@@ -24,9 +25,10 @@ impl Engine {
                 requested => requested?,
             };
         let mut plan = self.plan_requested(&cluster, &requested, options, Direction::Forward).await?.plan;
-        plan.warnings.extend(self.warn_of_text(&cluster, &requested, &plan).await?);
+        let settings = requested.settings();
+        let of_text = warn_of_text(&mut self.registry.read().await?, &cluster, &requested, &settings, &plan).await?;
+        plan.warnings.extend(of_text);
         plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &requested.hash()).await?);
-        let settings = requested.target().map(Target::settings).unwrap_or_default();
         plan.warnings.extend(self.warn_of_unknown_clusters(caller, &settings).await?);
         let running =
             self.registry.read().await?.unfinished_execution(&cluster.info.name).await?.map(|run| run.rollout);
@@ -68,7 +70,7 @@ impl Engine {
         }
         plan.warnings.extend(cluster.ledger.warn_of_return(&requested.hash()));
         plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &requested.hash()).await?);
-        plan.warnings.extend(self.warn_of_author(&cluster, &requested).await?);
+        plan.warnings.extend(warn_of_author(&mut self.registry.read().await?, &cluster, &requested).await?);
         if !undoes_last_change {
             self.add_prerequisites(caller, &cluster, &requested, options, &mut plan).await?;
         }

@@ -2,7 +2,7 @@
 
 use kafconf_planner::{RevisionRef, Target};
 use kafconf_registry::Revision;
-use kafconf_validator::Validated;
+use kafconf_validator::{Settings, Validated};
 
 use crate::targets::Task;
 
@@ -45,6 +45,11 @@ impl Requested {
             Self::Maintenance(Task::Restart(choice)) => choice.hook.clone(),
             _ => None,
         }
+    }
+
+    /// Parses the text. With none, there are no settings.
+    pub fn settings(&self) -> Settings {
+        self.target().map(Target::settings).unwrap_or_default()
     }
 
     pub fn hash(&self) -> String {

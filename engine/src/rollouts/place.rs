@@ -23,41 +23,33 @@ impl Engine {
         event: &AuditEvent,
     ) -> Result<Rollout> {
         let name = &cluster.info.name;
-        let joined = joinable(&mut self.registry.read().await?, name, &start).await?;
-        let direction = if start.rollback { Direction::Back } else { Direction::Forward };
-        let planned =
-            match joined {
-                Some(_) => None,
-                None => Some(self.plan_requested(&cluster, &start.requested, start.options, direction).await.and_then(
-                    |planned| admit(&planned.plan, start.plan_id.as_deref(), &start.accept).map(|()| planned),
-                )),
-            };
+        let repeated = joinable(&mut self.registry.read().await?, name, &start).await?;
+        if let Some(repeated) = repeated {
+            let mut transaction = self.registry.write().await?;
+            let rollout = joinable(&mut transaction, name, &start).await?.unwrap_or(repeated);
+            return Box::pin(commit_answer(transaction, start.idempotency_key.as_deref(), rollout)).await;
+        }
 
+        // A refusal has to wait for the transaction: its cause may be this very request, sent twice.
+        let planned = self.plan_admitted(&cluster, &start).await;
         let is_under_rules = !start.undoes_last_change && start.grounds.emergency.is_none();
         let mut unmet_soak = None;
-        if is_under_rules && matches!(planned, Some(Ok(_))) {
+        if is_under_rules && planned.is_ok() {
             unmet_soak = self.unmet_soak(caller, &cluster, &start.requested).await?;
         }
 
-        // Planning took time, in which a twin of this request, or another rollout, may have got in first.
+        // Planning took time, in which the same request, or another rollout, may have got in first.
         let mut transaction = self.registry.write().await?;
-        if let Some(rollout) = joinable(&mut transaction, name, &start).await?.or(joined) {
-            if let Some(key) = &start.idempotency_key {
-                transaction.remember_key(key, &rollout).await?;
-            }
-            transaction.commit().await?;
-            return Ok(rollout);
+        if let Some(rollout) = joinable(&mut transaction, name, &start).await? {
+            return Box::pin(commit_answer(transaction, start.idempotency_key.as_deref(), rollout)).await;
         }
-        let Planned { plan, work, ledger, kafka_cluster_id } = planned.ok_or(Error::PlanStale)??;
+        let Planned { plan, work, ledger, kafka_cluster_id } = planned?;
         let stored = find(&mut transaction, name).await?;
-        if (&stored.ledger, &stored.info.uid, &stored.info.cordoned)
-            != (&cluster.ledger, &cluster.info.uid, &cluster.info.cordoned)
-            || (is_under_rules && soak_rule(&stored) != soak_rule(&cluster))
-        {
+        if outdates_plan(&stored, &cluster) || (is_under_rules && soak_rule(&stored) != soak_rule(&cluster)) {
             return Err(Error::PlanStale);
         }
 
-        let wish = Wish::of(&stored, &start.requested, &plan, start.options).filter(|_| is_under_rules);
+        let wish = if is_under_rules { Wish::of(&stored, &start.requested, &plan, start.options) } else { None };
         if let Some(id) = kafka_cluster_id.as_ref().or(stored.kafka_cluster_id.as_ref()) {
             require_no_twin_at_work(&mut transaction, &stored, id).await?;
             if wish.is_some() {
@@ -116,16 +108,34 @@ impl Engine {
         transaction.set_ledger(name, &ledger).await?;
         let mut execution = Execution { rollout, work };
         record(&mut transaction, &mut execution, Transition::Started(entry)).await?;
-        let rollout = execution.rollout;
-        if let Some(key) = &start.idempotency_key {
-            transaction.remember_key(key, &rollout).await?;
-        }
         if let Some(id) = &kafka_cluster_id {
             transaction.pin_kafka_cluster_id(name, id).await?;
         }
-        transaction.commit().await?;
-        Ok(rollout)
+        Box::pin(commit_answer(transaction, start.idempotency_key.as_deref(), execution.rollout)).await
     }
+
+    async fn plan_admitted(&self, cluster: &ClusterRecord, start: &StartRequest) -> Result<Planned> {
+        let direction = if start.rollback { Direction::Back } else { Direction::Forward };
+        let planned = self.plan_requested(cluster, &start.requested, start.options, direction).await?;
+        admit(&planned.plan, start.plan_id.as_deref(), &start.accept)?;
+        Ok(planned)
+    }
+}
+
+/// From now on, a request with this idempotency key gets `rollout`.
+async fn commit_answer(mut transaction: Transaction, key: Option<&str>, rollout: Rollout) -> Result<Rollout> {
+    if let Some(key) = key {
+        transaction.remember_key(key, &rollout).await?;
+    }
+    transaction.commit().await?;
+    Ok(rollout)
+}
+
+/// Whether the cluster as it is `stored` now differs from the one that was `planned` for.
+fn outdates_plan(stored: &ClusterRecord, planned: &ClusterRecord) -> bool {
+    stored.ledger != planned.ledger
+        || stored.info.uid != planned.info.uid
+        || stored.info.cordoned != planned.info.cordoned
 }
 
 fn soak_rule(cluster: &ClusterRecord) -> (Option<&str>, u32) {

@@ -40,6 +40,7 @@ impl Engine {
     ) -> Result<Rollout> {
         let cluster = self.cluster_record(caller, Role::Operator, name).await?;
         check_idempotency_key(idempotency_key.as_deref())?;
+        // A repeat gets its rollout even if its revision has been deleted since.
         if let Some(key) = &idempotency_key
             && let Some(rollout) = self.registry.read().await?.rollout_by_key(name, key).await?
         {

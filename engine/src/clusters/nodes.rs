@@ -86,7 +86,7 @@ impl Engine {
         request: CanStopRequest,
     ) -> Result<StopVerdict> {
         let cluster = self.cluster_record(caller, Role::Viewer, name).await?;
-        let look = self.survey(&cluster, Depth::Gate, true).await?;
+        let look = self.survey(&cluster, Depth::Gate).await?;
         let observation = look.observation().ok_or_else(|| {
             let way_out = format!("`kafconf cluster set {name} --bootstrap HOST:PORT`");
             Error::ClusterUnreachable(format!("MSK's API shows no partitions; let kafconf see them with {way_out}"))

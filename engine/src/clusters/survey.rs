@@ -32,32 +32,30 @@ impl Engine {
 
     pub async fn values(&self, caller: &Caller, cluster: &str) -> Result<ValueGrid> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        Ok(self.survey(&cluster, Depth::Nodes, true).await?.values(&self.applied_settings(&cluster).await?))
+        Ok(self.survey(&cluster, Depth::Nodes).await?.values(&self.applied_settings(&cluster).await?))
     }
 
     pub async fn record_lives(&self, caller: &Caller, cluster: &str) -> Result<Vec<RecordLife>> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        self.survey(&cluster, Depth::Partitions, true)
-            .await?
-            .observation()
-            .map(kafconf_planner::record_lives)
-            .ok_or_else(|| {
+        self.survey(&cluster, Depth::Partitions).await?.observation().map(kafconf_planner::record_lives).ok_or_else(
+            || {
                 let way_out = format!("`kafconf cluster set {} --bootstrap auto`", cluster.info.name);
                 Error::ClusterUnreachable(format!("this takes a look at the brokers; allow one with {way_out}"))
-            })
+            },
+        )
     }
 
     /// What the cluster runs, with the platform and version for a configuration of it. Every broker must answer.
     pub(crate) async fn read_import(&self, caller: &Caller, cluster: &str) -> Result<(Import, Platform, KafkaVersion)> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        let look = self.survey(&cluster, Depth::Partitions, true).await?;
+        let look = self.survey(&cluster, Depth::Partitions).await?;
         let (platform, version) = look.terms(&cluster);
         Ok((look.import()?, platform, version))
     }
 
     pub(crate) async fn drift_of(&self, cluster: &ClusterRecord) -> Result<DriftReport> {
         let began = now();
-        self.drift_in(cluster, &self.survey(cluster, Depth::Nodes, true).await?, began).await
+        self.drift_in(cluster, &self.survey(cluster, Depth::Nodes).await?, began).await
     }
 
     /// A rollout may start or end during the look, and what it has done by then is still its own progress.
@@ -112,7 +110,7 @@ impl Engine {
         let name = &cluster.info.name;
         let has_rollout = self.registry.read().await?.unfinished_execution(name).await?.is_some();
         let began = now();
-        let mut look = match self.survey(cluster, Depth::Partitions, false).await {
+        let mut look = match self.look_at(cluster, Depth::Partitions).await {
             Err(error @ (Error::ClusterUnreachable(_) | Error::MissingKey(_))) => {
                 ClusterLook::failed(error.to_string())
             }

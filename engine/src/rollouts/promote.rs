@@ -26,7 +26,7 @@ impl Engine {
         };
         let mut plan = Box::pin(self.plan(caller, name, request)).await?;
 
-        let look = Box::pin(self.survey(&source, Depth::Nodes, false)).await;
+        let look = Box::pin(self.look_at(&source, Depth::Nodes)).await;
         let nodes = look.map(|look| look.status().nodes).unwrap_or_default();
         let untried_lines = untried_lines(&settings, &from, &Vec::from_iter(nodes.iter().map(member)), name);
         plan.promotion = Some(Promotion { from, untried_lines });

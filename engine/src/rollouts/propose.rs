@@ -82,7 +82,7 @@ impl Engine {
         if plan.risks.is_empty() {
             return;
         }
-        let Ok(look) = self.survey(cluster, Depth::Partitions, true).await else { return };
+        let Ok(look) = self.survey(cluster, Depth::Partitions).await else { return };
         let Some(observation) = look.observation() else { return };
         // Consent is to the plan's id, which holds its risks' codes. So only their words may change.
         for seen in hazards::of_changes(&plan.changes, &Settings::new(), Some(observation)) {
@@ -132,7 +132,7 @@ impl Engine {
         }
         let inherited = match self.registry.latest_revision(name).await? {
             Some(latest) => (latest.info.platform, latest.info.kafka_version.clone()),
-            None => self.survey(cluster, Depth::Nodes, true).await?.terms(cluster),
+            None => self.survey(cluster, Depth::Nodes).await?.terms(cluster),
         };
         let options = Options::shared(
             document.platform.unwrap_or(inherited.0),

@@ -103,16 +103,19 @@ impl Engine {
         self.observe(cluster, depth, keys).await
     }
 
-    /// A look for people to read. Unless it `must_reach` the cluster, silence is part of the picture.
-    pub(crate) async fn survey(&self, cluster: &ClusterRecord, depth: Depth, must_reach: bool) -> Result<ClusterLook> {
-        match cluster.info.kind {
-            ClusterKind::Msk => {
-                let (snapshot, brokers) =
-                    tokio::try_join!(self.msk_snapshot(cluster), self.msk_brokers(cluster, depth, &[]))?;
-                Ok(ClusterLook::Msk(Box::new(snapshot), brokers))
-            }
-            _ if must_reach => self.reach(cluster, depth, &[]).await.map(ClusterLook::Kafka),
-            _ => self.observe(cluster, depth, &[]).await.map(ClusterLook::Kafka),
+    /// A look for people to read, in which silence is part of the picture.
+    pub(crate) async fn look_at(&self, cluster: &ClusterRecord, depth: Depth) -> Result<ClusterLook> {
+        if cluster.info.kind != ClusterKind::Msk {
+            return self.observe(cluster, depth, &[]).await.map(ClusterLook::Kafka);
         }
+        let (snapshot, brokers) = tokio::try_join!(self.msk_snapshot(cluster), self.msk_brokers(cluster, depth, &[]))?;
+        Ok(ClusterLook::Msk(Box::new(snapshot), brokers))
+    }
+
+    /// As [`Self::look_at`], but fails if nothing answers.
+    pub(crate) async fn survey(&self, cluster: &ClusterRecord, depth: Depth) -> Result<ClusterLook> {
+        let look = Box::pin(self.look_at(cluster, depth)).await?;
+        look.require_answer()?;
+        Ok(look)
     }
 }

@@ -21,6 +21,14 @@ impl ClusterLook {
         Self::Kafka(Observation { gaps: vec![Gap { denied: true, message }], ..Observation::empty(Depth::Nodes) })
     }
 
+    /// Fails if nothing answers. On MSK, its API has.
+    pub fn require_answer(&self) -> Result<()> {
+        match self {
+            Self::Kafka(observation) => super::kafka::require_answer(observation),
+            Self::Msk(..) => Ok(()),
+        }
+    }
+
     /// The platform and version of a configuration that is first made for this cluster.
     pub fn terms(&self, cluster: &ClusterRecord) -> (Platform, KafkaVersion) {
         match self {

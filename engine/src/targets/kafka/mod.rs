@@ -5,4 +5,5 @@ mod observe;
 mod tick;
 
 pub(crate) use self::observe::Connections;
+pub(super) use self::observe::require_answer;
 pub(super) use self::tick::perform;

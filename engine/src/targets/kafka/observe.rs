@@ -102,13 +102,8 @@ impl Engine {
         topic_keys: &[&str],
     ) -> Result<Observation> {
         let observation = self.observe(cluster, depth, topic_keys).await?;
-        if observation.nodes.iter().chain(&observation.cordoned).any(|node| node.answers || node.agent_answers) {
-            return Ok(observation);
-        }
-        let gap = observation.gaps.first().map(|gap| gap.message.as_str());
-        let why = gap.or(observation.nodes.iter().find_map(|node| node.silence.as_deref()));
-        let why = why.unwrap_or("no agent has reported yet; start `kafconf agent` on each node");
-        Err(Error::ClusterUnreachable(format!("nothing answers on `{}`: {why}", cluster.info.name)))
+        require_answer(&observation)?;
+        Ok(observation)
     }
 
     /// Remembers which Kafka cluster this is, so that no other can take its place unnoticed.
@@ -141,6 +136,17 @@ impl Engine {
             .insert(cluster.info.uid.clone(), Connection { bootstrap, sealed_credentials, msk, admin: admin.clone() });
         Ok(admin)
     }
+}
+
+/// Fails if neither a node nor an agent answers.
+pub(in crate::targets) fn require_answer(observation: &Observation) -> Result<()> {
+    if observation.nodes.iter().chain(&observation.cordoned).any(|node| node.answers || node.agent_answers) {
+        return Ok(());
+    }
+    let gap = observation.gaps.first().map(|gap| gap.message.as_str());
+    let why = gap.or(observation.nodes.iter().find_map(|node| node.silence.as_deref()));
+    let why = why.unwrap_or("no agent has reported yet; start `kafconf agent` on each node");
+    Err(Error::ClusterUnreachable(format!("nothing answers on `{}`: {why}", observation.name)))
 }
 
 /// A revision may set a node's listeners, so its base alone does not tell where it is.

@@ -59,7 +59,12 @@ impl Engine {
     }
 
     /// A rollout may start or end during the look, and what it has done by then is still its own progress.
-    async fn drift_in(&self, cluster: &ClusterRecord, look: &ClusterLook, began: Timestamp) -> Result<DriftReport> {
+    pub(crate) async fn drift_in(
+        &self,
+        cluster: &ClusterRecord,
+        look: &ClusterLook,
+        began: Timestamp,
+    ) -> Result<DriftReport> {
         let name = &cluster.info.name;
         let applied = self.applied_settings(cluster).await?;
         let mut report = look.drift(&applied);

@@ -2,9 +2,10 @@
 
 use kafconf_openapi::{PlanRequest, PromoteRequest, Role, RolloutRequest};
 use kafconf_planner::{
-    ClusterComparison, Depth, NodeStatus, Plan, Promotion, RevisionRef, Rollout, Warning, WarningCode, words,
+    ClusterComparison, Depth, DriftReport, NodeStatus, Plan, Promotion, RevisionRef, Rollout, Warning, WarningCode,
+    words,
 };
-use kafconf_registry::ClusterRecord;
+use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::Settings;
 use kafconf_validator::selector::{self, Member, PerNode, Selector};
 
@@ -26,11 +27,10 @@ impl Engine {
         };
         let mut plan = Box::pin(self.plan(caller, name, request)).await?;
 
-        let look = Box::pin(self.look_at(&source, Depth::Nodes)).await;
-        let nodes = look.map(|look| look.status().nodes).unwrap_or_default();
+        let (nodes, drift) = Box::pin(self.look_at_source(&source)).await;
         let untried_lines = untried_lines(&settings, &from, &Vec::from_iter(nodes.iter().map(member)), name);
         plan.promotion = Some(Promotion { from, untried_lines });
-        plan.warnings.extend(Box::pin(self.warn_of_source(&source)).await);
+        plan.warnings.extend(warn_of_source(&source.info.name, drift));
         Ok(plan)
     }
 
@@ -101,25 +101,35 @@ impl Engine {
         Err(Error::conflict("nothing-to-promote", fault))
     }
 
-    /// That a revision is applied there proves little if the nodes run something else.
-    async fn warn_of_source(&self, source: &ClusterRecord) -> Option<Warning> {
-        let from = &source.info.name;
-        let message = match self.drift_of(source).await {
-            Ok(report) if !report.drift.is_empty() => {
-                let keys: std::collections::BTreeSet<_> = report.drift.iter().map(|drift| &drift.key).collect();
-                format!("`{from}` does not run this revision's {}; see `kafconf drift {from}`", words::list(keys))
-            }
-            Ok(report) if !report.silent.is_empty() => {
-                format!(
-                    "there is no answer from {} of `{from}`, which runs this revision",
-                    words::nodes(&report.silent)
-                )
-            }
-            Ok(_) => return None,
-            Err(error) => format!("nothing shows that `{from}` still runs this revision: {error}"),
+    /// Its nodes and its drift, from one look. Nodes that are silent are listed too.
+    async fn look_at_source(&self, source: &ClusterRecord) -> (Vec<NodeStatus>, Result<DriftReport>) {
+        let began = now();
+        let look = match Box::pin(self.look_at(source, Depth::Nodes)).await {
+            Ok(look) => look,
+            Err(error) => return (Vec::new(), Err(error)),
         };
-        Some(Warning { code: WarningCode::SourceInDoubt, message })
+        let drift = match look.require_answer() {
+            Ok(()) => Box::pin(self.drift_in(source, &look, began)).await,
+            Err(error) => Err(error),
+        };
+        (look.status().nodes, drift)
     }
+}
+
+/// That a revision is applied on `from` proves little if the nodes run something else.
+fn warn_of_source(from: &str, drift: Result<DriftReport>) -> Option<Warning> {
+    let message = match drift {
+        Ok(report) if !report.drift.is_empty() => {
+            let keys: std::collections::BTreeSet<_> = report.drift.iter().map(|drift| &drift.key).collect();
+            format!("`{from}` does not run this revision's {}; see `kafconf drift {from}`", words::list(keys))
+        }
+        Ok(report) if !report.silent.is_empty() => {
+            format!("there is no answer from {} of `{from}`, which runs this revision", words::nodes(&report.silent))
+        }
+        Ok(_) => return None,
+        Err(error) => format!("nothing shows that `{from}` still runs this revision: {error}"),
+    };
+    Some(Warning { code: WarningCode::SourceInDoubt, message })
 }
 
 fn member(node: &NodeStatus) -> Member {

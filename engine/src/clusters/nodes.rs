@@ -4,7 +4,7 @@ use kafconf_openapi::{CanStopRequest, LOCAL_CLUSTER, NodeStanding, Role};
 use kafconf_planner::{Depth, NodeId, Observation, RolloutState, StopVerdict, survey, words};
 use kafconf_registry::{AuditEvent, ClusterRecord};
 
-use super::stored::{find, require_idle};
+use super::stored::{find, require_idle, unfinished_rollout, unfinished_rollout_among};
 use crate::rollouts::record::accepting;
 use crate::targets::kinds;
 use crate::{Caller, Engine, Error, Result};
@@ -106,24 +106,18 @@ impl Engine {
     /// under another name of the same Kafka cluster too.
     async fn rollout_in_the_way(&self, cluster: &ClusterRecord) -> Result<Option<String>> {
         let mut reader = self.registry.read().await?;
-        let is_same = |other: &ClusterRecord| {
+        let mut same = reader.clusters().await?;
+        same.retain(|other| {
             other.info.name == cluster.info.name
                 || (other.kafka_cluster_id.is_some() && other.kafka_cluster_id == cluster.kafka_cluster_id)
-        };
-        for same in reader.clusters().await?.into_iter().filter(is_same) {
-            if let Some(execution) = reader.unfinished_execution(&same.info.name).await? {
-                return Ok(Some(format!(
-                    "rollout {} holds the cluster, and may stop another node",
-                    execution.rollout.id
-                )));
-            }
-        }
-        Ok(None)
+        });
+        let id = unfinished_rollout_among(&mut reader, &same).await?;
+        Ok(id.map(|id| format!("rollout {id} holds the cluster, and may stop another node")))
     }
 
     async fn set_cordon(&self, name: &str, node: NodeId, cordoned: bool, event: &AuditEvent) -> Result<()> {
         let mut transaction = self.registry.write().await?;
-        let holder = transaction.unfinished_execution(name).await?.map(|execution| execution.rollout);
+        let holder = unfinished_rollout(&mut transaction, name).await?;
         if let Some(rollout) = holder.filter(|rollout| rollout.state != RolloutState::Paused) {
             let id = rollout.id;
             let message =

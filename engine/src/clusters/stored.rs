@@ -32,10 +32,28 @@ pub(crate) async fn latest_rollout(reader: &mut Reader, cluster: &str) -> Result
     Ok(reader.rollouts(&filter, &[], &PageQuery::first(1)).await?.items.pop())
 }
 
+/// The rollout that holds the cluster.
+pub(crate) async fn unfinished_rollout(reader: &mut Reader, name: &str) -> Result<Option<Rollout>> {
+    Ok(reader.unfinished_execution(name).await?.map(|execution| execution.rollout))
+}
+
+/// The id of a rollout that holds any of these clusters.
+pub(crate) async fn unfinished_rollout_among(
+    reader: &mut Reader,
+    clusters: &[ClusterRecord],
+) -> Result<Option<String>> {
+    for cluster in clusters {
+        if let Some(rollout) = unfinished_rollout(reader, &cluster.info.name).await? {
+            return Ok(Some(rollout.id));
+        }
+    }
+    Ok(None)
+}
+
 /// No rollout holds the cluster.
 pub(crate) async fn require_idle(reader: &mut Reader, name: &str) -> Result<()> {
-    match reader.unfinished_execution(name).await? {
-        Some(execution) => Err(Error::RolloutInProgress { cluster: name.to_owned(), id: execution.rollout.id }),
+    match unfinished_rollout(reader, name).await? {
+        Some(rollout) => Err(Error::RolloutInProgress { cluster: name.to_owned(), id: rollout.id }),
         None => Ok(()),
     }
 }

@@ -1,9 +1,10 @@
 //! Whether a request may start a rollout now.
 
-use kafconf_planner::{Execution, Plan, RiskCode, Rollout, RolloutOptions, RolloutRef};
+use kafconf_planner::{Plan, RiskCode, Rollout, RolloutOptions, RolloutRef};
 use kafconf_registry::{ClusterRecord, Reader, now};
 
 use super::requested::Requested;
+use crate::clusters::stored::{unfinished_rollout, unfinished_rollout_among};
 use crate::governance::prerequisites::Grounds;
 use crate::targets::kinds;
 use crate::{Caller, Error, Result};
@@ -31,16 +32,12 @@ pub(super) async fn joinable(reader: &mut Reader, cluster: &str, start: &StartRe
     {
         return Ok(Some(rollout));
     }
-    match reader.unfinished_execution(cluster).await?.map(|execution| execution.rollout) {
-        Some(rollout)
-            if start.source.is_none()
-                || rollout.source != start.source
-                || rollout.target_hash != start.requested.hash() =>
-        {
-            Err(Error::RolloutInProgress { cluster: cluster.to_owned(), id: rollout.id })
-        }
-        rollout => Ok(rollout),
+    let Some(holder) = unfinished_rollout(reader, cluster).await? else { return Ok(None) };
+    let is_same_source = start.source.is_some() && holder.source == start.source;
+    if is_same_source && holder.target_hash == start.requested.hash() {
+        return Ok(Some(holder));
     }
+    Err(Error::RolloutInProgress { cluster: cluster.to_owned(), id: holder.id })
 }
 
 /// One Kafka cluster may be registered under several names, and still takes one rollout at a time.
@@ -49,12 +46,11 @@ pub(super) async fn require_no_twin_at_work(
     cluster: &ClusterRecord,
     kafka_cluster_id: &str,
 ) -> Result<()> {
-    for twin in twins(reader, cluster, kafka_cluster_id).await? {
-        if let Some(Execution { rollout, .. }) = reader.unfinished_execution(&twin.info.name).await? {
-            return Err(Error::RolloutInProgress { cluster: cluster.info.name.clone(), id: rollout.id });
-        }
+    let twins = twins(reader, cluster, kafka_cluster_id).await?;
+    match unfinished_rollout_among(reader, &twins).await? {
+        Some(id) => Err(Error::RolloutInProgress { cluster: cluster.info.name.clone(), id }),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// A second name without rules would be a way round those of the first.

@@ -5,9 +5,10 @@ use kafconf_planner::{Claims, NodeId, NodeRole, OnFailure, Plan, RestartChoice, 
 use kafconf_registry::ClusterRecord;
 
 use super::admit::StartRequest;
-use super::propose::options;
+use super::propose::{note_of_holder, options};
 use super::requested::Requested;
 use super::start::check_idempotency_key;
+use crate::clusters::stored::unfinished_rollout;
 use crate::governance::prerequisites::Grounds;
 use crate::input::check_name_with;
 use crate::targets::{Direction, Task};
@@ -64,9 +65,8 @@ impl Engine {
         let requested = Requested::Maintenance(order.task);
         let mut plan = self.plan_requested(&cluster, &requested, options, Direction::Forward).await?.plan;
         self.add_prerequisites(caller, &cluster, &requested, options, &mut plan).await?;
-        let holder =
-            self.registry.read().await?.unfinished_execution(name).await?.map(|execution| execution.rollout.id);
-        plan.notes.extend(holder.map(|id| format!("rollout {id} holds the cluster, and may change this plan")));
+        let holder = unfinished_rollout(&mut self.registry.read().await?, name).await?;
+        plan.notes.extend(holder.as_ref().map(note_of_holder));
         Ok(plan)
     }
 

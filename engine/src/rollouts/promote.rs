@@ -9,6 +9,7 @@ use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::Settings;
 use kafconf_validator::selector::{self, Member, PerNode, Selector};
 
+use crate::clusters::stored::unfinished_rollout;
 use crate::{Caller, Engine, Error, Result};
 
 impl Engine {
@@ -89,7 +90,7 @@ impl Engine {
         if from == to {
             return Err(Error::BadRequest(format!("`{from}` is on both sides; name another cluster to promote to")));
         }
-        let running = self.registry.read().await?.unfinished_execution(from).await?.map(|it| it.rollout);
+        let running = unfinished_rollout(&mut self.registry.read().await?, from).await?;
         let fault = match (running.filter(|rollout| rollout.maintenance.is_none()), source.ledger.applied()) {
             (Some(rollout), _) => format!("rollout {} is changing `{from}`; wait for it to end", rollout.id),
             (None, _) if source.ledger.unfinished => {

@@ -1,13 +1,14 @@
 //! Plans for a revision, for unsaved text and for a rollback. Nothing here writes.
 
 use kafconf_openapi::{Document, PlanRequest, Role, RollbackPlanRequest};
-use kafconf_planner::{Depth, Plan, RolloutOptions, Target, hazards};
+use kafconf_planner::{Depth, Plan, Rollout, RolloutOptions, Target, hazards};
 use kafconf_registry::ClusterRecord;
 use kafconf_validator::{Options, Settings};
 
 use super::requested::Requested;
 use super::rollback::Rollback;
 use super::warnings::{warn_of_author, warn_of_text};
+use crate::clusters::stored::unfinished_rollout;
 use crate::input::{check_bake, check_name, check_text, validated};
 use crate::targets::{Direction, Planned};
 use crate::{Caller, Engine, Error, Result};
@@ -30,8 +31,7 @@ impl Engine {
         plan.warnings.extend(of_text);
         plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &requested.hash()).await?);
         plan.warnings.extend(self.warn_of_unknown_clusters(caller, &settings).await?);
-        let running =
-            self.registry.read().await?.unfinished_execution(&cluster.info.name).await?.map(|run| run.rollout);
+        let running = unfinished_rollout(&mut self.registry.read().await?, &cluster.info.name).await?;
         // A rollout of this very text is past the rules already.
         if running.as_ref().is_none_or(|rollout| rollout.target_hash != requested.hash()) {
             self.add_prerequisites(caller, &cluster, &requested, options, &mut plan).await?;
@@ -44,9 +44,7 @@ impl Engine {
             let same = running.as_ref().filter(|rollout| is_ours && rollout.target_hash == requested.hash());
             plan.joins = same.map(|rollout| rollout.id.clone());
         }
-        plan.notes.extend(
-            running.map(|rollout| format!("rollout {} holds the cluster, and may change this plan", rollout.id)),
-        );
+        plan.notes.extend(running.as_ref().map(note_of_holder));
         Ok(plan)
     }
 
@@ -161,6 +159,10 @@ pub(super) fn options(
         max_parallel: max_parallel.unwrap_or(usual.max_parallel),
         ..usual
     })
+}
+
+pub(super) fn note_of_holder(holder: &Rollout) -> String {
+    format!("rollout {} holds the cluster, and may change this plan", holder.id)
 }
 
 pub(super) fn check_source(source: Option<&str>) -> Result<()> {

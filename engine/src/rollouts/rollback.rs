@@ -5,6 +5,7 @@ use kafconf_planner::{Ledger, NothingToUndo, RevisionRef, Rollout, RolloutRef, S
 use kafconf_registry::{ClusterRecord, Reader};
 
 use super::requested::Requested;
+use crate::clusters::stored::unfinished_rollout;
 use crate::input::check_name;
 use crate::targets::Direction;
 use crate::{Caller, Engine, Error, Result};
@@ -26,7 +27,7 @@ impl Engine {
     ) -> Result<Rollback> {
         let name = &cluster.info.name;
         let mut reader = self.registry.read().await?;
-        if let Some(holder) = reader.unfinished_execution(name).await?.map(|execution| execution.rollout) {
+        if let Some(holder) = unfinished_rollout(&mut reader, name).await? {
             if holder.stands_still() && holder.maintenance.is_some() {
                 let id = holder.id;
                 let message = format!(

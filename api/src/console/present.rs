@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use kafconf_openapi::{Cluster, PageQuery, RolloutFilter};
+use kafconf_openapi::Cluster;
 use kafconf_planner::Rollout;
 
 use super::clusters;
@@ -36,9 +36,6 @@ pub async fn cluster(visitor: &Visitor, name: &str) -> Result<Option<Cluster>, T
 }
 
 pub async fn latest_rollout(visitor: &Visitor, cluster: &str) -> Result<Option<Rollout>, Trouble> {
-    let filter = RolloutFilter { cluster: Some(cluster.to_owned()), ..RolloutFilter::default() };
-    Ok(scope::conceal(
-        &visitor.caller,
-        visitor.engine.rollouts(&visitor.caller, &filter, &PageQuery::first(1)).await?.items.pop(),
-    )?)
+    let latest = visitor.engine.latest_rollout(&visitor.caller, cluster).await?;
+    Ok(scope::conceal(&visitor.caller, latest)?)
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kafconf_admin::Security;
-use kafconf_openapi::{PageQuery, Role, RolloutFilter, RolloutRequest};
+use kafconf_openapi::{Role, RolloutRequest};
 use kafconf_planner::{Access, ClusterStatus, RevisionRef, Rollout, Topic};
 use kafconf_registry::{ClusterRecord, sha256};
 use kafconf_validator::{Release, catalog};
@@ -103,12 +103,6 @@ impl Engine {
     pub fn access(&self, cluster: &ClusterRecord) -> Result<Access> {
         let Some(credentials) = self.credentials(cluster)? else { return Ok(Access::default()) };
         Ok(Security::parse(credentials.properties.expose()).map_err(Error::internal)?.access())
-    }
-
-    async fn latest_rollout(&self, caller: &Caller, name: &str) -> Result<Option<Rollout>> {
-        caller.require_on(Role::Viewer, name)?;
-        let filter = RolloutFilter { cluster: Some(name.to_owned()), ..RolloutFilter::default() };
-        Ok(self.rollouts(caller, &filter, &PageQuery::first(1)).await?.items.pop())
     }
 }
 

@@ -46,6 +46,12 @@ impl Engine {
         Ok(self.registry.read().await?.rollouts(filter, caller.scope(), page).await?)
     }
 
+    /// The cluster's newest rollout, ended or not.
+    pub async fn latest_rollout(&self, caller: &Caller, name: &str) -> Result<Option<Rollout>> {
+        self.cluster_record(caller, Role::Viewer, name).await?;
+        latest_rollout(&mut self.registry.read().await?, name).await
+    }
+
     pub async fn cluster_health(&self, caller: &Caller) -> Result<Vec<ClusterHealth>> {
         caller.require(Role::Viewer)?;
         let clusters = self.registry.read().await?.clusters().await?;

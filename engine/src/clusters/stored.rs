@@ -27,9 +27,14 @@ pub(crate) async fn find(reader: &mut Reader, name: &str) -> Result<ClusterRecor
     reader.cluster(name).await?.ok_or_else(|| Error::UnknownCluster(name.to_owned()))
 }
 
-pub(crate) async fn latest_rollout(reader: &mut Reader, cluster: &str) -> Result<Option<Rollout>> {
+/// Newest first.
+pub(crate) async fn latest_rollouts(reader: &mut Reader, cluster: &str, most: u32) -> Result<Vec<Rollout>> {
     let filter = RolloutFilter { cluster: Some(cluster.to_owned()), configuration: None };
-    Ok(reader.rollouts(&filter, &[], &PageQuery::first(1)).await?.items.pop())
+    Ok(reader.rollouts(&filter, &[], &PageQuery::first(most)).await?.items)
+}
+
+pub(crate) async fn latest_rollout(reader: &mut Reader, cluster: &str) -> Result<Option<Rollout>> {
+    Ok(latest_rollouts(reader, cluster, 1).await?.pop())
 }
 
 /// The rollout that holds the cluster.

@@ -1,10 +1,11 @@
 //! Whether a text has run for long enough on the cluster that another one follows.
 
 use jiff::{SignedDuration, Timestamp};
-use kafconf_openapi::{PageQuery, RolloutFilter, phrases};
+use kafconf_openapi::phrases;
 use kafconf_planner::{Conformity, DriftReport, Prerequisite, PrerequisiteCode, Rollout, Soak, words};
 use kafconf_registry::{ClusterRecord, now};
 
+use crate::clusters::stored::latest_rollouts;
 use crate::{Caller, Engine, Result};
 
 /// How many of that cluster's rollouts are searched for the text.
@@ -45,8 +46,7 @@ impl Engine {
         wanted: SignedDuration,
     ) -> Result<Option<Shortfall>> {
         let name = &upstream.info.name;
-        let filter = RolloutFilter { cluster: Some(name.clone()), ..RolloutFilter::default() };
-        let rollouts = self.registry.read().await?.rollouts(&filter, &[], &PageQuery::first(SEARCHED)).await?.items;
+        let rollouts = latest_rollouts(&mut self.registry.read().await?, name, SEARCHED).await?;
         let soak = Soak::of(hash, rollouts.iter().rev());
         if soak.is_running()
             && let Some(trouble) = present_trouble(Box::pin(self.drift_of(upstream)).await)

@@ -1,11 +1,10 @@
 //! What a request for a rollback means now: a new rollout to some target, or turning the paused one round.
 
-use kafconf_openapi::{PageQuery, RolloutFilter};
 use kafconf_planner::{Ledger, NothingToUndo, RevisionRef, Rollout, RolloutRef, Success};
 use kafconf_registry::{ClusterRecord, Reader};
 
 use super::requested::Requested;
-use crate::clusters::stored::unfinished_rollout;
+use crate::clusters::stored::{latest_rollouts, unfinished_rollout};
 use crate::input::check_name;
 use crate::targets::Direction;
 use crate::{Caller, Engine, Error, Result};
@@ -87,8 +86,7 @@ impl Engine {
 pub(super) async fn whole_ledger(reader: &mut Reader, cluster: &ClusterRecord) -> Result<Ledger> {
     let mut ledger = cluster.ledger.clone();
     if ledger.needs_recall() {
-        let filter = RolloutFilter { cluster: Some(cluster.info.name.clone()), ..RolloutFilter::default() };
-        ledger.recall(&reader.rollouts(&filter, &[], &PageQuery::first(RECALLED)).await?.items);
+        ledger.recall(&latest_rollouts(reader, &cluster.info.name, RECALLED).await?);
     }
     Ok(ledger)
 }

@@ -6,7 +6,7 @@ use kafconf_registry::ClusterRecord;
 use kafconf_validator::{Options, Settings};
 
 use super::requested::Requested;
-use super::rollback::Rollback;
+use super::rollback::{Rollback, RollbackTarget};
 use super::warnings::{warn_of_author, warn_of_text};
 use crate::clusters::stored::unfinished_rollout;
 use crate::input::{check_bake, check_name, check_text, validated};
@@ -51,16 +51,14 @@ impl Engine {
     pub async fn plan_rollback(&self, caller: &Caller, cluster: &str, request: RollbackPlanRequest) -> Result<Plan> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
         let options = options(&cluster, request.bake_seconds, request.max_parallel)?;
-        let (requested, undoes, direction, undoes_last_change) =
+        let RollbackTarget { requested, undoes, direction, undoes_last_change } =
             match self.resolve_rollback(caller, &cluster, request.to.as_ref()).await? {
                 Rollback::TurnRound(paused) => {
                     let mut plan = cluster.ledger.plan_turning_round(&paused);
                     Box::pin(self.name_whom_risks_concern(&cluster, &mut plan)).await;
                     return Ok(plan);
                 }
-                Rollback::To { requested, undoes, direction, undoes_last_change } => {
-                    (requested, undoes, direction, undoes_last_change)
-                }
+                Rollback::To(target) => target,
             };
         let mut plan = Plan { undoes, ..self.plan_requested(&cluster, &requested, options, direction).await?.plan };
         if let Some(to) = &request.to {

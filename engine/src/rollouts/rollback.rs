@@ -13,8 +13,16 @@ use crate::{Caller, Engine, Error, Result};
 const RECALLED: u32 = 200;
 
 pub(super) enum Rollback {
-    To { requested: Box<Requested>, undoes: Option<RolloutRef>, direction: Direction, undoes_last_change: bool },
+    To(RollbackTarget),
     TurnRound(Box<Rollout>),
+}
+
+/// Where a new rollout is to go.
+pub(super) struct RollbackTarget {
+    pub requested: Box<Requested>,
+    pub undoes: Option<RolloutRef>,
+    pub direction: Direction,
+    pub undoes_last_change: bool,
 }
 
 impl Engine {
@@ -55,10 +63,15 @@ impl Engine {
             // Nothing holds up the way back, so a revision that is new here must not pass for it.
             return Ok(if ledger.has_in_history(to, &requested.hash()) {
                 let undoes = ledger.undone_by_going_to(to).cloned();
-                Rollback::To { requested, undoes, direction: Direction::Back, undoes_last_change }
+                Rollback::To(RollbackTarget { requested, undoes, direction: Direction::Back, undoes_last_change })
             } else {
                 caller.require_configuration(&to.configuration)?;
-                Rollback::To { requested, undoes: None, direction: Direction::Forward, undoes_last_change: false }
+                Rollback::To(RollbackTarget {
+                    requested,
+                    undoes: None,
+                    direction: Direction::Forward,
+                    undoes_last_change: false,
+                })
             });
         }
         let goal = ledger.rollback_goal().map_err(|reason| refusal(name, &reason))?;
@@ -67,7 +80,7 @@ impl Engine {
             None => Requested::Origin,
         };
         let (requested, undoes) = (Box::new(requested), goal.undoes.cloned());
-        Ok(Rollback::To { requested, undoes, direction: Direction::Back, undoes_last_change: true })
+        Ok(Rollback::To(RollbackTarget { requested, undoes, direction: Direction::Back, undoes_last_change: true }))
     }
 
     async fn still_stored(&self, cluster: &str, Success { revision, hash, .. }: &Success) -> Result<Requested> {

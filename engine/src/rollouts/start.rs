@@ -7,7 +7,7 @@ use kafconf_registry::{AuditEvent, now};
 use super::admit::{StartRequest, admit};
 use super::propose::{check_source, options};
 use super::record::{Transition, accepting, record};
-use super::rollback::Rollback;
+use super::rollback::{Rollback, RollbackTarget};
 use crate::clusters::stored::find;
 use crate::governance::prerequisites::Grounds;
 use crate::input::check_text;
@@ -75,12 +75,10 @@ impl Engine {
             let options =
                 RolloutOptions { on_failure, ..options(&cluster, request.bake_seconds, request.max_parallel)? };
             let grounds = Grounds::checked(caller, request.claims.clone(), request.emergency.clone())?;
-            let (requested, undoes, direction, undoes_last_change) =
+            let RollbackTarget { requested, undoes, direction, undoes_last_change } =
                 match self.resolve_rollback(caller, &cluster, request.to.as_ref()).await? {
                     Rollback::TurnRound(paused) => return self.turn_round(caller, &paused.id, request, &event).await,
-                    Rollback::To { requested, undoes, direction, undoes_last_change } => {
-                        (requested, undoes, direction, undoes_last_change)
-                    }
+                    Rollback::To(target) => target,
                 };
             let start = StartRequest {
                 requested: *requested,

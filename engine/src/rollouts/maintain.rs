@@ -17,7 +17,7 @@ use crate::{Caller, Engine, Error, Result, quote};
 const MOST_NODES: usize = 10_000;
 
 /// A request for either kind of work.
-struct Order {
+struct TaskRequest {
     task: Task,
     plan_id: Option<String>,
     accept: Vec<RiskCode>,
@@ -30,11 +30,11 @@ struct Order {
 
 impl Engine {
     pub async fn plan_restart(&self, caller: &Caller, cluster: &str, request: RestartRequest) -> Result<Plan> {
-        self.plan_order(caller, cluster, request.into()).await
+        self.plan_maintenance(caller, cluster, request.into()).await
     }
 
     pub async fn plan_reload(&self, caller: &Caller, cluster: &str, request: ReloadRequest) -> Result<Plan> {
-        self.plan_order(caller, cluster, request.into()).await
+        self.plan_maintenance(caller, cluster, request.into()).await
     }
 
     /// Starts a rollout that restarts nodes, or returns the one that this request has started before.
@@ -45,7 +45,7 @@ impl Engine {
         request: RestartRequest,
         idempotency_key: Option<String>,
     ) -> Result<Rollout> {
-        self.start_order(caller, cluster, "rollout.restart", request.into(), idempotency_key).await
+        self.start_maintenance(caller, cluster, "rollout.restart", request.into(), idempotency_key).await
     }
 
     /// Starts a rollout that has brokers read their stores again, or returns the one that this request has started.
@@ -56,13 +56,13 @@ impl Engine {
         request: ReloadRequest,
         idempotency_key: Option<String>,
     ) -> Result<Rollout> {
-        self.start_order(caller, cluster, "rollout.reload-certs", request.into(), idempotency_key).await
+        self.start_maintenance(caller, cluster, "rollout.reload-certs", request.into(), idempotency_key).await
     }
 
-    async fn plan_order(&self, caller: &Caller, name: &str, order: Order) -> Result<Plan> {
+    async fn plan_maintenance(&self, caller: &Caller, name: &str, request: TaskRequest) -> Result<Plan> {
         let cluster = self.cluster_record(caller, Role::Viewer, name).await?;
-        let options = order.check(&cluster)?;
-        let requested = Requested::Maintenance(order.task);
+        let options = request.check(&cluster)?;
+        let requested = Requested::Maintenance(request.task);
         let mut plan = self.plan_requested(&cluster, &requested, options, Direction::Forward).await?.plan;
         self.add_prerequisites(caller, &cluster, &requested, options, &mut plan).await?;
         let holder = unfinished_rollout(&mut self.registry.read().await?, name).await?;
@@ -70,12 +70,12 @@ impl Engine {
         Ok(plan)
     }
 
-    async fn start_order(
+    async fn start_maintenance(
         &self,
         caller: &Caller,
         name: &str,
         action: &'static str,
-        order: Order,
+        request: TaskRequest,
         idempotency_key: Option<String>,
     ) -> Result<Rollout> {
         let event = caller.event(action, name).on_cluster(name);
@@ -83,17 +83,17 @@ impl Engine {
             let cluster = self.cluster_record(caller, Role::Operator, name).await?;
             check_idempotency_key(idempotency_key.as_deref())?;
             let start = StartRequest {
-                options: order.check(&cluster)?,
-                requested: Requested::Maintenance(order.task),
+                options: request.check(&cluster)?,
+                requested: Requested::Maintenance(request.task),
                 description: None,
                 rollback: false,
                 undoes_last_change: false,
                 undoes: None,
                 source: None,
                 idempotency_key,
-                plan_id: order.plan_id,
-                accept: order.accept,
-                grounds: Grounds::checked(caller, order.claims, order.emergency)?,
+                plan_id: request.plan_id,
+                accept: request.accept,
+                grounds: Grounds::checked(caller, request.claims, request.emergency)?,
             };
             Box::pin(self.place(caller, cluster, start, &event)).await
         })
@@ -101,7 +101,7 @@ impl Engine {
     }
 }
 
-impl Order {
+impl TaskRequest {
     fn check(&self, cluster: &ClusterRecord) -> Result<RolloutOptions> {
         let nodes: &[NodeId] = match &self.task {
             Task::ReloadCerts(nodes) => nodes,
@@ -124,7 +124,7 @@ impl Order {
     }
 }
 
-impl From<RestartRequest> for Order {
+impl From<RestartRequest> for TaskRequest {
     fn from(request: RestartRequest) -> Self {
         let RestartRequest {
             nodes,
@@ -144,7 +144,7 @@ impl From<RestartRequest> for Order {
     }
 }
 
-impl From<ReloadRequest> for Order {
+impl From<ReloadRequest> for TaskRequest {
     fn from(request: ReloadRequest) -> Self {
         let ReloadRequest { nodes, plan_id, accept, bake_seconds, on_failure, claims, emergency } = request;
         let task = Task::ReloadCerts(nodes);

@@ -43,7 +43,7 @@ impl Engine {
             caller.require_full_admin()?;
             let mut transaction = self.registry.write().await?;
             let (bundled, others): (Vec<_>, Vec<_>) = (transaction.clusters().await?.into_iter())
-                .partition(|cluster| self.runs_local_fleet() && cluster.info.name == LOCAL_CLUSTER);
+                .partition(|cluster| self.is_bundled_fleet(&cluster.info.name));
             let empty = others.is_empty()
                 && transaction.configurations(&PageQuery::first(1)).await?.items.is_empty()
                 && transaction.webhooks().await?.is_empty();
@@ -70,7 +70,7 @@ impl Engine {
             }
             for ClusterRecord { info, ledger, .. } in transaction.clusters().await? {
                 transaction.set_ledger(&info.name, &Ledger { restored: true, ..ledger }).await?;
-                let is_bundled = self.runs_local_fleet() && info.name == LOCAL_CLUSTER;
+                let is_bundled = self.is_bundled_fleet(&info.name);
                 for (before, held) in &reports {
                     if before.name == info.name && (before.uid == info.uid || is_bundled) {
                         transaction.put_back_reports(held).await?;

@@ -71,9 +71,9 @@ impl Engine {
         Ok(secrets)
     }
 
-    /// Whether this process runs the bundled fleet.
-    pub(crate) fn runs_local_fleet(&self) -> bool {
-        self.local_fleet.load(Ordering::Relaxed)
+    /// Whether the cluster of this name is the bundled fleet, and this process runs it.
+    pub(crate) fn is_bundled_fleet(&self, name: &str) -> bool {
+        name == LOCAL_CLUSTER && self.local_fleet.load(Ordering::Relaxed)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One node of a cluster: cordoning it, retiring it, and whether somebody else may stop it.
 
-use kafconf_openapi::{CanStopRequest, LOCAL_CLUSTER, NodeStanding, Role};
+use kafconf_openapi::{CanStopRequest, NodeStanding, Role};
 use kafconf_planner::{Depth, NodeId, Observation, RolloutState, StopVerdict, survey, words};
 use kafconf_registry::{AuditEvent, ClusterRecord};
 
@@ -49,7 +49,7 @@ impl Engine {
         self.auditing_refusal(&event, async {
             let cluster = self.cluster_record(caller, Role::Admin, name).await?;
             kinds::require_own_nodes(&cluster)?;
-            if name == LOCAL_CLUSTER && self.runs_local_fleet() {
+            if self.is_bundled_fleet(name) {
                 let message = "`kafconf up` runs this fleet, and would start the node again; cordon it instead";
                 return Err(Error::conflict("cluster-is-bundled", message));
             }

@@ -1,7 +1,7 @@
 //! Registering, changing and removing clusters.
 
 use kafconf_admin::{Admin, Security};
-use kafconf_openapi::{AUTO_BOOTSTRAP, ClusterUpdate, Credentials, LOCAL_CLUSTER, NewCluster, Page, PageQuery, Role};
+use kafconf_openapi::{AUTO_BOOTSTRAP, ClusterUpdate, Credentials, NewCluster, Page, PageQuery, Role};
 use kafconf_registry::{ClusterRecord, Reader};
 
 use super::stored::{find, new_record, require_idle};
@@ -103,7 +103,7 @@ impl Engine {
         let event = caller.event("cluster.remove", name).on_cluster(name);
         self.auditing_refusal(&event, async {
             caller.require_on(Role::Admin, name)?;
-            if name == LOCAL_CLUSTER && self.runs_local_fleet() {
+            if self.is_bundled_fleet(name) {
                 let message = "`local` is the fleet that this `kafconf up` runs; remove it under `kafconf serve`";
                 return Err(Error::conflict("cluster-is-bundled", message));
             }

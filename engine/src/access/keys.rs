@@ -11,6 +11,7 @@ use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use kafconf_openapi::Secret;
+use serde::Serialize;
 
 use crate::{Error, Result};
 
@@ -48,6 +49,16 @@ impl Keys {
         let mut text = secret.expose().as_bytes().to_vec();
         let nonce = self.0[0].seal_in_place_append_tag(Aad::from(owner), &mut text).map_err(Error::internal)?;
         Ok([&[FORMAT], &nonce.as_ref()[..], &text].concat())
+    }
+
+    pub(crate) fn seal_json(&self, owner: &str, value: &impl Serialize) -> Result<Vec<u8>> {
+        self.seal(owner, &serde_json::to_string(value).map_err(Error::internal)?.into())
+    }
+
+    /// Fails if no key opens it. `label` says, for that error, whose credentials these are.
+    pub(crate) fn unseal(&self, owner: &str, sealed: &[u8], label: String) -> Result<Secret> {
+        let (secret, _) = self.open(owner, sealed).ok_or(Error::MissingKey(label))?;
+        Ok(secret)
     }
 
     /// Returns the secret, and whether the first key is the one that opened it.

@@ -34,8 +34,7 @@ impl Engine {
     /// The secret with which to check a signature, and who the caller is if it holds.
     pub async fn aws_key(&self, access_key_id: &str) -> Result<Option<(Secret, Caller)>> {
         let Some(key) = self.registry.read().await?.access_key(access_key_id).await? else { return Ok(None) };
-        let opened = self.keys.open(access_key_id, &key.sealed_secret);
-        let (secret, _) = opened.ok_or_else(|| Error::MissingKey(format!("access key {access_key_id}")))?;
+        let secret = self.keys.unseal(access_key_id, &key.sealed_secret, format!("access key {access_key_id}"))?;
         Ok(Caller::new(Arc::new(key.token)).ok().map(|caller| (secret, caller)))
     }
 

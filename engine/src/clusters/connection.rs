@@ -13,8 +13,7 @@ impl Engine {
     /// How to sign in to a cluster's Kafka.
     pub fn credentials(&self, cluster: &ClusterRecord) -> Result<Option<Credentials>> {
         let Some(sealed) = &cluster.sealed_credentials else { return Ok(None) };
-        let opened = self.keys.open(&cluster.info.uid, sealed);
-        let (json, _) = opened.ok_or_else(|| Error::MissingKey(format!("cluster `{}`", cluster.info.name)))?;
+        let json = self.keys.unseal(&cluster.info.uid, sealed, format!("cluster `{}`", cluster.info.name))?;
         serde_json::from_str(json.expose()).map_err(|_| Error::internal("stored credentials cannot be parsed"))
     }
 
@@ -83,9 +82,9 @@ impl Engine {
         }
         kinds::require_address(cluster)?;
         if let Some(credentials) = credentials {
-            let json = serde_json::to_string(credentials).map_err(Error::internal)?.into();
             let given = !credentials.properties.expose().trim().is_empty();
-            cluster.sealed_credentials = given.then(|| self.keys.seal(&cluster.info.uid, &json)).transpose()?;
+            cluster.sealed_credentials =
+                given.then(|| self.keys.seal_json(&cluster.info.uid, credentials)).transpose()?;
         }
         Ok(())
     }

@@ -86,12 +86,12 @@ impl Endpoint {
 
 impl Engine {
     pub(super) fn seal_endpoint(&self, cluster: &ClusterRecord, name: &str, endpoint: &Endpoint) -> Result<Vec<u8>> {
-        self.keys.seal(&owner(cluster, name), &serde_json::to_string(endpoint).map_err(Error::internal)?.into())
+        self.keys.seal_json(&owner(cluster, name), endpoint)
     }
 
     pub(super) fn open_endpoint(&self, cluster: &ClusterRecord, monitor: &MonitorRecord) -> Result<Endpoint> {
-        let opened = self.keys.open(&owner(cluster, &monitor.info.name), &monitor.sealed_endpoint);
-        let (json, _) = opened.ok_or_else(|| Error::MissingKey(label(cluster, &monitor.info.name)))?;
+        let name = &monitor.info.name;
+        let json = self.keys.unseal(&owner(cluster, name), &monitor.sealed_endpoint, label(cluster, name))?;
         serde_json::from_str(json.expose()).map_err(|_| Error::internal("a stored monitor cannot be parsed"))
     }
 }

@@ -105,13 +105,12 @@ impl Engine {
     }
 
     pub(super) fn seal_receiver(&self, name: &str, receiver: &Receiver) -> Result<Vec<u8>> {
-        self.keys.seal(&owner(name), &serde_json::to_string(receiver).map_err(Error::internal)?.into())
+        self.keys.seal_json(&owner(name), receiver)
     }
 
     pub(super) fn open_receiver(&self, webhook: &WebhookRecord) -> Result<Receiver> {
         let name = &webhook.info.name;
-        let opened = self.keys.open(&owner(name), &webhook.sealed_receiver);
-        let (json, _) = opened.ok_or_else(|| Error::MissingKey(label(name)))?;
+        let json = self.keys.unseal(&owner(name), &webhook.sealed_receiver, label(name))?;
         serde_json::from_str(json.expose()).map_err(|_| Error::internal("a stored webhook cannot be parsed"))
     }
 }

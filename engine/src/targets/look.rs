@@ -18,7 +18,7 @@ pub(crate) enum ClusterLook {
 impl ClusterLook {
     /// A look that could not be taken.
     pub fn failed(message: String) -> Self {
-        Self::Kafka(Observation { gaps: vec![Gap { denied: true, message }], ..Observation::empty(Depth::Nodes) })
+        Self::Kafka(denied_observation(Depth::Nodes, message))
     }
 
     /// Fails if nothing answers. On MSK, its API has.
@@ -121,4 +121,9 @@ impl ClusterLook {
         }
         Ok(survey::import(observation))
     }
+}
+
+/// An observation that shows nothing, for a reason that waiting does not remove.
+pub(super) fn denied_observation(depth: Depth, message: String) -> Observation {
+    Observation { gaps: vec![Gap { denied: true, message }], ..Observation::empty(depth) }
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use kafconf_admin::{Admin, Known, Security};
 use kafconf_openapi::MskTarget;
-use kafconf_planner::{AgentReport, Depth, Gap, Node, Observation};
+use kafconf_planner::{AgentReport, Depth, Node, Observation};
 use kafconf_registry::ClusterRecord;
 use kafconf_validator::Settings;
 use parking_lot::Mutex;
 
 use crate::targets::kinds;
+use crate::targets::look::denied_observation;
 use crate::{Engine, Error, Result};
 
 /// A client for each cluster, by its uid.
@@ -54,7 +55,7 @@ impl Engine {
                 "its addresses now lead to the Kafka cluster {found}, not to {expected}. Correct them with `kafconf \
                  cluster set`, or remove the cluster and add it again"
             );
-            return Ok(Observation { name, gaps: vec![Gap { denied: true, message }], ..Observation::empty(depth) });
+            return Ok(Observation { name, ..denied_observation(depth, message) });
         }
         observation.name = name;
         for (seen, known) in sightings.into_iter().zip(inventory) {

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use kafconf_msk::{Error as MskError, Msk};
 use kafconf_planner::msk::{Fault, Look, Ours, Snapshot, TopicView, Topics};
-use kafconf_planner::{Depth, Gap, Observation};
+use kafconf_planner::{Depth, Observation};
 use kafconf_registry::{ClusterRecord, now};
 use kafconf_validator::settings;
 
 use super::clients::unreachable;
+use crate::targets::look::denied_observation;
 use crate::{Engine, Error, Result, quote};
 
 const BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(200);
@@ -68,10 +69,9 @@ impl Engine {
         }
         let mut observation = match self.observe(cluster, depth, topic_keys).await {
             // MSK's API needs none of the brokers' credentials, so their loss must not close the way back.
-            Err(error @ (Error::MissingKey(_) | Error::ClusterUnreachable(_))) => Observation {
-                gaps: vec![Gap { denied: true, message: error.to_string() }],
-                ..Observation::empty(depth)
-            },
+            Err(error @ (Error::MissingKey(_) | Error::ClusterUnreachable(_))) => {
+                denied_observation(depth, error.to_string())
+            }
             observation => observation?,
         };
         observation.nodes.retain(|node| node.broker);

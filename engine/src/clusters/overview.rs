@@ -6,6 +6,7 @@ use kafconf_registry::ClusterRecord;
 
 use super::stored::latest_rollout;
 use crate::governance::policy;
+use crate::targets::kinds;
 use crate::{Caller, Engine, Result};
 
 /// What is known of a cluster without asking it.
@@ -72,9 +73,8 @@ impl Engine {
     async fn with_status(&self, caller: &Caller, mut record: ClusterRecord, status: ClusterStatus) -> Result<Cluster> {
         record.info.policy = policy::shown(caller, record.info.policy);
         let holder = self.registry.read().await?.unfinished_execution(&record.info.name).await?;
-        let is_msk = record.info.msk.is_some();
         Ok(Cluster {
-            live_keys: record.ledger.owned.keys().filter(|_| is_msk).cloned().collect(),
+            live_keys: kinds::live_keys(&record),
             has_credentials: record.sealed_credentials.is_some(),
             applied: record.ledger.applied().cloned(),
             rollout: holder.map(|execution| execution.rollout.id),

@@ -76,6 +76,14 @@ pub(crate) fn is_live(cluster: &ClusterRecord) -> bool {
     cluster.info.msk.as_ref().is_some_and(|target| target.live)
 }
 
+/// On MSK, the keys that kafconf holds by overrides, apart from MSK's configuration.
+pub(crate) fn live_keys(cluster: &ClusterRecord) -> Vec<String> {
+    match cluster.info.msk {
+        Some(_) => cluster.ledger.owned.keys().cloned().collect(),
+        None => Vec::new(),
+    }
+}
+
 /// Sets the options that only a cluster on MSK has.
 pub(crate) fn set_msk_options(cluster: &mut ClusterRecord, update: &ClusterUpdate) -> Result<()> {
     let Some(target) = &mut cluster.info.msk else {

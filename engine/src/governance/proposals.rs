@@ -54,17 +54,17 @@ impl Engine {
 
     /// Approving twice counts once.
     pub async fn approve_proposal(&self, caller: &Caller, id: &str, review: Review) -> Result<Proposal> {
-        self.decide(caller, id, "proposal.approve", Decision::Approve, review).await
+        self.decide(caller, id, Decision::Approve, review).await
     }
 
     /// One rejection closes it, even after others have approved.
     pub async fn reject_proposal(&self, caller: &Caller, id: &str, review: Review) -> Result<Proposal> {
-        self.decide(caller, id, "proposal.reject", Decision::Reject, review).await
+        self.decide(caller, id, Decision::Reject, review).await
     }
 
     /// For its author, or an admin.
     pub async fn withdraw_proposal(&self, caller: &Caller, id: &str, review: Review) -> Result<Proposal> {
-        self.decide(caller, id, "proposal.withdraw", Decision::Withdraw, review).await
+        self.decide(caller, id, Decision::Withdraw, review).await
     }
 
     /// Fails as [`Engine::approve_proposal`] would for who the caller is. It changes nothing.
@@ -77,10 +77,14 @@ impl Engine {
         &self,
         caller: &Caller,
         id: &str,
-        action: &'static str,
         decision: Decision,
         Review { comment }: Review,
     ) -> Result<Proposal> {
+        let action = match decision {
+            Decision::Approve => "proposal.approve",
+            Decision::Reject => "proposal.reject",
+            Decision::Withdraw => "proposal.withdraw",
+        };
         // A refusal belongs in the log of the proposal's cluster too.
         let cluster = self.registry.read().await?.proposal(id).await?.map(|proposal| proposal.cluster);
         let event = AuditEvent { cluster, ..caller.event(action, id) };

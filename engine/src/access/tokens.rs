@@ -157,9 +157,9 @@ pub(crate) fn token_from(request: NewToken, created_by: &str) -> Result<Token> {
     tidy_scope(&mut configurations, "configurations")?;
 
     let created_at = now();
-    let expiry = |seconds| {
-        let end = created_at.checked_add(Duration::from_secs(seconds)).ok().filter(|_| seconds > 0);
-        end.ok_or_else(|| Error::bad_request("a token must expire after a second at least, and before the year 9999"))
+    let expiry = |seconds: u64| match created_at.checked_add(Duration::from_secs(seconds)) {
+        Ok(end) if seconds > 0 => Ok(end),
+        _ => Err(Error::bad_request("a token must expire after a second at least, and before the year 9999")),
     };
     Ok(Token {
         name,

@@ -126,7 +126,9 @@ impl Engine {
         }
         let mut cluster = find(&mut transaction, name).await?;
         cluster.info.cordoned.retain(|id| *id != node);
-        cluster.info.cordoned.extend(cordoned.then_some(node));
+        if cordoned {
+            cluster.info.cordoned.push(node);
+        }
         cluster.info.cordoned.sort_unstable();
         transaction.put_cluster(&cluster).await?;
         transaction.audit(event).await?;

@@ -26,6 +26,7 @@ pub(crate) fn on_rollout(cluster: &ClusterRecord, rollout: &Rollout, now: Timest
     let Some(emergency) = &rollout.emergency else { return on_start(cluster, now) };
     // An emergency goes past the rules that its admin knew of. Whoever freezes afterwards means this rollout too.
     let freeze = cluster.info.policy.freeze_at(now).filter(|freeze| freeze.since > emergency.at)?;
+    // It waits for no window after the freeze, so none is named.
     Some(frozen(&cluster.info.name, &Policy::default(), freeze))
 }
 

@@ -92,7 +92,11 @@ impl Engine {
         options: RolloutOptions,
         plan: &mut Plan,
     ) -> Result<()> {
-        let Some(wish) = Wish::of(cluster, requested, plan, options).filter(|_| plan.valid) else { return Ok(()) };
+        if !plan.valid {
+            // Its start is refused for its errors, before any rule is asked.
+            return Ok(());
+        }
+        let Some(wish) = Wish::of(cluster, requested, plan, options) else { return Ok(()) };
         plan.prerequisites.extend(holds::on_start(cluster, now()));
         plan.prerequisites.extend(self.unmet_soak(caller, cluster, requested).await?);
         plan.prerequisites.extend(approval::outlook(&mut self.registry.read().await?, cluster, &wish).await?);

@@ -44,7 +44,9 @@ impl Engine {
     pub async fn proposal(&self, caller: &Caller, id: &str) -> Result<Proposal> {
         caller.require(Role::Viewer)?;
         let mut proposal = find_proposal(&mut self.registry.read().await?, caller, id).await?;
-        if let Some(plan) = proposal.plan.as_mut().filter(|_| proposal.state.is_open()) {
+        if proposal.state.is_open()
+            && let Some(plan) = proposal.plan.as_mut()
+        {
             // This names other clusters, so it is made for each reader and not stored.
             let cluster = find(&mut self.registry.read().await?, &proposal.cluster).await?;
             plan.warnings.extend(self.warn_of_setbacks(caller, &cluster, &proposal.hash).await?);
@@ -116,7 +118,9 @@ impl Engine {
             }
             transaction.update_proposal(&proposal).await?;
             transaction.audit(&event.clone().detail(detail)).await?;
-            if let Some(news) = events::proposal_decided(&proposal).filter(|_| proposal.state != was) {
+            if proposal.state != was
+                && let Some(news) = events::proposal_decided(&proposal)
+            {
                 news.publish(&mut transaction).await?;
             }
             transaction.commit().await?;

@@ -56,7 +56,7 @@ impl Engine {
         self.add_signals(cluster, observation.as_ref(), options, &mut plan).await?;
         plan.seal_again();
         plan.target = ledger.applied().cloned();
-        let kafka_cluster_id = observation.filter(|_| !is_msk).and_then(|observation| observation.cluster_id);
+        let kafka_cluster_id = if is_msk { None } else { observation.and_then(|observation| observation.cluster_id) };
         Ok(Planned { plan, work, ledger, kafka_cluster_id })
     }
 }

@@ -109,7 +109,10 @@ impl Engine {
 
     /// Remembers which Kafka cluster this is, so that no other can take its place unnoticed.
     pub(crate) async fn pin_cluster_id(&self, cluster: &ClusterRecord, id: Option<&str>) -> Result<()> {
-        let Some(id) = id.filter(|_| cluster.kafka_cluster_id.is_none()) else { return Ok(()) };
+        if cluster.kafka_cluster_id.is_some() {
+            return Ok(());
+        }
+        let Some(id) = id else { return Ok(()) };
         let mut transaction = self.registry.write().await?;
         transaction.pin_kafka_cluster_id(&cluster.info.name, id).await?;
         Ok(transaction.commit().await?)

@@ -8,6 +8,7 @@ use kafconf_planner::{NodeId, NodeRole, OnFailure, Plan, RevisionRef, RiskCode, 
 use super::fields::Fields;
 use super::page::Trouble;
 use super::session::Visitor;
+use super::widgets::with_commas;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -211,8 +212,4 @@ fn word<T>(fields: &Fields, name: &str, from_word: fn(&str) -> Option<T>) -> Res
     let Some(word) = fields.given(name) else { return Ok(None) };
     let unknown = || Trouble::new(StatusCode::BAD_REQUEST, format!("`{name}` cannot be {}", quote(&word)));
     from_word(&word).map(Some).ok_or_else(unknown)
-}
-
-fn with_commas(nodes: &[NodeId]) -> String {
-    nodes.iter().map(NodeId::to_string).collect::<Vec<_>>().join(",")
 }

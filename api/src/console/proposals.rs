@@ -15,7 +15,7 @@ use super::page::{Page, Section, Trouble};
 use super::session::Visitor;
 use super::widgets::{
     action, ago, apply_url, badge, card, cluster_link, empty, escape, facts, heading, inline, more, notice,
-    proposal_url, prose, revision_link, rollout_url, table, time,
+    proposal_url, prose, revision_link, rollout_url, table, time, with_commas,
 };
 use super::{plan, scope, source};
 
@@ -191,7 +191,7 @@ fn start_url(proposal: &Proposal) -> Option<String> {
 
 fn restarted_nodes(plan: &Plan) -> String {
     let nodes = plan.steps.iter().filter(|step| step.kind == StepKind::Restart).flat_map(|step| &step.nodes);
-    nodes.map(NodeId::to_string).collect::<Vec<_>>().join(",")
+    with_commas(&nodes.copied().collect::<Vec<NodeId>>())
 }
 
 fn decision(visitor: &Visitor, proposal: &Proposal, may_approve: Result<(), Error>, comment: &str) -> Markup {

@@ -8,7 +8,7 @@ use kafconf_planner::{NodeId, NodeStatus, Process, Rollout, RolloutState, Stage}
 use maud::{Markup, html};
 
 use super::session::Visitor;
-use super::widgets::{action, command, escape, notice, prose, rollout_url};
+use super::widgets::{action, command, escape, notice, prose, rollout_url, with_commas};
 
 /// A look takes time, so it may still show a node as away that the rollout has just seen come back.
 const LOOK_TAKES: SignedDuration = SignedDuration::from_secs(3);
@@ -96,7 +96,7 @@ fn way_to_start(visitor: &Visitor, cluster: &str, holder: Option<&Rollout>, stop
             p { "Start Kafka on its host. Or pause the rollout and resume it: it then first starts the nodes that are down." }
         },
         None => {
-            let ids = stopped.iter().map(NodeId::to_string).collect::<Vec<_>>().join(",");
+            let ids = with_commas(stopped);
             let label = format!("Start {}", phrases::nodes(stopped));
             html! {
                 div.offers {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use jiff::Timestamp;
 use kafconf_openapi::phrases::{self, Mood};
-use kafconf_planner::RevisionRef;
+use kafconf_planner::{NodeId, RevisionRef};
 use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -23,6 +23,11 @@ pub fn class(mood: Mood) -> &'static str {
 pub fn escape(text: &str) -> impl Display {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, ESCAPED)
+}
+
+/// "1,3", as a field, a query and `--node` take it.
+pub fn with_commas(nodes: &[NodeId]) -> String {
+    nodes.iter().map(NodeId::to_string).collect::<Vec<_>>().join(",")
 }
 
 /// A page's title, with something beside it and a line below.

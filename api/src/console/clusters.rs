@@ -47,6 +47,11 @@ pub async fn all(visitor: &Visitor) -> Result<Vec<Cluster>, Trouble> {
     }
 }
 
+/// One cluster as the list has it, which takes no look.
+pub async fn last_seen(visitor: &Visitor, name: &str) -> Result<Option<Cluster>, Trouble> {
+    Ok(all(visitor).await?.into_iter().find(|cluster| cluster.info.name == name))
+}
+
 impl Row {
     fn mood(&self) -> Mood {
         let rollout = self.rollout.as_ref().map_or(Mood::Quiet, |rollout| phrases::rollout_state(rollout).0);

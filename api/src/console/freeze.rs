@@ -92,7 +92,7 @@ pub async fn unfreeze(visitor: Visitor, name: Name, sent: Sent) -> Response {
 /// From the list, which takes no look: a cluster in trouble must be quick to freeze.
 async fn policy(visitor: &Visitor, name: &str) -> Result<Policy, Trouble> {
     visitor.caller.require_on(Role::Admin, name)?;
-    let found = clusters::all(visitor).await?.into_iter().find(|cluster| cluster.info.name == name);
+    let found = clusters::last_seen(visitor, name).await?;
     Ok(found.ok_or_else(|| Error::UnknownCluster(name.to_owned()))?.info.policy)
 }
 

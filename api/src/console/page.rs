@@ -131,6 +131,10 @@ impl Trouble {
         Self { status, message: message.to_string() }
     }
 
+    pub fn no_such_page() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "there is no page at this address; check how it is spelt")
+    }
+
     pub fn concealed(self, caller: &Caller) -> Self {
         Self { message: super::scope::conceal_in_message(caller, &self.message), ..self }
     }
@@ -173,7 +177,7 @@ impl From<Error> for Trouble {
 
 impl From<PathRejection> for Trouble {
     fn from(_: PathRejection) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "there is no page at this address; check how it is spelt")
+        Self::no_such_page()
     }
 }
 

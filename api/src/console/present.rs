@@ -20,7 +20,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// The cluster from a recent look, if one can be had.
 pub async fn cluster(visitor: &Visitor, name: &str) -> Result<Option<Cluster>, Trouble> {
-    let last = clusters::all(visitor).await?.into_iter().find(|cluster| cluster.info.name == name);
+    let last = clusters::last_seen(visitor, name).await?;
     let is_within =
         |cluster: &Cluster, age| cluster.status.checked_at.is_some_and(|at| Timestamp::now().duration_since(at) <= age);
     if last.as_ref().is_some_and(|last| is_within(last, LOOK_EVERY)) {

@@ -1,7 +1,7 @@
 //! Addresses that no route has. A person gets a page, or the page that they meant; a program gets the API's answer.
 
 use axum::extract::{MatchedPath, Request};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 
@@ -21,8 +21,7 @@ pub async fn guide(request: Request, next: Next) -> Response {
         let query = query.map(|query| format!("?{query}")).unwrap_or_default();
         Redirect::to(own_path(&format!("{}{query}", path.trim_end_matches('/')))).into_response()
     } else {
-        let message = "there is no page at this address; check how it is spelt";
-        Trouble::new(StatusCode::NOT_FOUND, message).into_page().respond(None)
+        Trouble::no_such_page().into_page().respond(None)
     };
     super::add_headers(response).await
 }

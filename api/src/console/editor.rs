@@ -29,7 +29,7 @@ struct Edit {
 }
 
 /// Why the form is shown again.
-enum Setback {
+enum NotSaved {
     Refused(Trouble),
     /// Somebody else has stored this revision meanwhile.
     Overtaken(u64),
@@ -76,7 +76,7 @@ pub async fn save(visitor: Visitor, sent: Sent) -> Response {
         }
         match store(&visitor, &edit).await {
             Ok(saved) => Ok(saved),
-            Err(setback) => page(&visitor, &edit, Some(setback)).await,
+            Err(not_saved) => page(&visitor, &edit, Some(not_saved)).await,
         }
     };
     visitor.show(Section::Configurations, page).await
@@ -86,35 +86,35 @@ fn url(name: &str, revision: u64, known: u64) -> String {
     format!("/editor?configuration={}&revision={revision}&known={known}", escape(name))
 }
 
-async fn store(Visitor { engine, caller }: &Visitor, edit: &Edit) -> Result<Page, Setback> {
+async fn store(Visitor { engine, caller }: &Visitor, edit: &Edit) -> Result<Page, NotSaved> {
     let name = edit.configuration.clone().or(edit.fields.given("name")).unwrap_or_default();
-    let document = edit.draft.document(edit.origin.as_deref()).map_err(Setback::Refused)?;
-    let expected = edit.fields.parsed("replaces").map_err(Setback::Refused)?.unwrap_or(edit.known);
+    let document = edit.draft.document(edit.origin.as_deref()).map_err(NotSaved::Refused)?;
+    let expected = edit.fields.parsed("replaces").map_err(NotSaved::Refused)?.unwrap_or(edit.known);
     let request = NewRevision {
         document: Document { description: edit.fields.given("description"), ..document },
         expected_revision: Some(expected),
     };
     match engine.revise(caller, &name, request).await {
-        Ok(stored) if stored.info.revision == edit.known => Err(Setback::Unchanged),
+        Ok(stored) if stored.info.revision == edit.known => Err(NotSaved::Unchanged),
         // A second press finds its own text stored, and ends up here too.
         Ok(stored) => Ok(Page::redirect(format!("{}/diff?to={}", configuration_url(&name), stored.info.revision))),
         Err(Error::StaleRevision { .. }) if edit.configuration.is_none() => {
             let message = format!("there is a configuration `{name}` already; choose another name, or edit that one");
-            Err(Setback::Refused(Trouble::new(StatusCode::CONFLICT, message)))
+            Err(NotSaved::Refused(Trouble::new(StatusCode::CONFLICT, message)))
         }
-        Err(Error::StaleRevision { latest, .. }) => Err(Setback::Overtaken(latest)),
-        Err(error) => Err(Setback::Refused(error.into())),
+        Err(Error::StaleRevision { latest, .. }) => Err(NotSaved::Overtaken(latest)),
+        Err(error) => Err(NotSaved::Refused(error.into())),
     }
 }
 
-async fn page(visitor: &Visitor, edit: &Edit, setback: Option<Setback>) -> Result<Page, Trouble> {
+async fn page(visitor: &Visitor, edit: &Edit, not_saved: Option<NotSaved>) -> Result<Page, Trouble> {
     let Edit { configuration, origin, known, draft, fields } = edit;
     let title = configuration.as_ref().map_or("New configuration".to_owned(), |name| format!("Edit {name}"));
-    let (status, outcome) = match &setback {
+    let (status, outcome) = match &not_saved {
         None => (StatusCode::OK, html! {}),
-        Some(Setback::Refused(trouble)) => (trouble.status, trouble.notice("Not saved")),
-        Some(Setback::Overtaken(latest)) => (StatusCode::CONFLICT, overtaken(visitor, edit, *latest).await),
-        Some(Setback::Unchanged) => (
+        Some(NotSaved::Refused(trouble)) => (trouble.status, trouble.notice("Not saved")),
+        Some(NotSaved::Overtaken(latest)) => (StatusCode::CONFLICT, overtaken(visitor, edit, *latest).await),
+        Some(NotSaved::Unchanged) => (
             StatusCode::OK,
             notice(Mood::Quiet, "Nothing to save", html! { p { "The latest revision has this very text." } }),
         ),
@@ -149,7 +149,7 @@ async fn page(visitor: &Visitor, edit: &Edit, setback: Option<Setback>) -> Resul
                     span { "Description: why this changes" }
                     textarea.words name="description" rows="2" maxlength=(DESCRIPTION_CHARS) { "\n" (fields.text("description")) }
                 }
-                @if let Some(Setback::Overtaken(latest)) = setback {
+                @if let Some(NotSaved::Overtaken(latest)) = not_saved {
                     label.consent {
                         input type="checkbox" name="replaces" value=(latest) required;
                         span { "I have seen what was stored meanwhile. Save my text in its place." }

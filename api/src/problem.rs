@@ -82,7 +82,7 @@ pub(crate) fn problem(error: Error) -> Problem {
             let first = prerequisites.first();
             let code = first.map_or(PrerequisiteCode::ApprovalRequired, |first| first.code);
             let is_hold = matches!(code, PrerequisiteCode::Frozen | PrerequisiteCode::OutsideWindow);
-            let next_opening = first.and_then(|first| first.until).filter(|_| is_hold);
+            let next_opening = if is_hold { first.and_then(|first| first.until) } else { None };
             Problem { prerequisites, proposal, next_opening, ..new(409, code.as_str()) }
         }
         Error::Conflict { code, .. } => new(409, code),

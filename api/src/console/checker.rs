@@ -86,8 +86,9 @@ async fn page(visitor: &Visitor, check: &Check, with_result: bool) -> Result<Pag
 async fn result(visitor: &Visitor, check: &Check, clusters: &[Cluster]) -> Result<Markup, Trouble> {
     let (bytes, scope) = (check.draft.text.as_bytes(), check.fields.parsed("scope")?);
     let checked = check.draft.check(visitor, scope).await?;
-    let Some(cluster) = check.fields.given("cluster").filter(|_| checked.valid) else {
-        return Ok(source::findings(bytes, &checked.findings));
+    let cluster = match check.fields.given("cluster") {
+        Some(cluster) if checked.valid => cluster,
+        _ => return Ok(source::findings(bytes, &checked.findings)),
     };
     let stored = check.origin.as_deref().filter(|origin| check.draft.is(origin));
     let plan = match scope {

@@ -168,9 +168,9 @@ impl From<Error> for Trouble {
     fn from(error: Error) -> Self {
         let problem = crate::problem::problem(error);
         let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        match crate::trace::request_id().filter(|_| status.is_server_error()) {
-            Some(id) => Self::new(status, format!("{problem} (`{id}`)")),
-            None => Self::new(status, problem),
+        match crate::trace::request_id() {
+            Some(id) if status.is_server_error() => Self::new(status, format!("{problem} (`{id}`)")),
+            _ => Self::new(status, problem),
         }
     }
 }

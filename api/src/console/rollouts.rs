@@ -113,9 +113,11 @@ pub fn holding(visitor: &Visitor, rollout: &Rollout) -> Markup {
 
 /// In plain words: what it does and waits for, or how it ended and why; and what can be done.
 fn standing(visitor: &Visitor, rollout: &Rollout, now: Timestamp) -> Markup {
-    let step =
-        phrases::current_step(rollout).filter(|_| rollout.state == RolloutState::Running && !rollout.is_holding());
-    let title = step.map_or_else(|| phrases::verdict(rollout, now), |step| format!("Now at {step}"));
+    let is_at_work = rollout.state == RolloutState::Running && !rollout.is_holding();
+    let title = match phrases::current_step(rollout) {
+        Some(step) if is_at_work => format!("Now at {step}"),
+        _ => phrases::verdict(rollout, now),
+    };
     let commands = phrases::next_commands(rollout);
     let body = html! {
         div.stack.tight {

@@ -36,7 +36,8 @@ pub async fn list<const VERSION: u8>(call: Call) -> Reply {
     names.truncate(limit);
     let views = try_join_all(names.iter().map(|name| call.engine.cluster_view(&call.caller, name))).await?;
     let items = views.iter().map(|view| cluster_json(&call, view, VERSION)).collect();
-    reply_page(MEMBER, Page { items, next_cursor: names.pop().filter(|_| has_more) })
+    let next_cursor = if has_more { names.last().cloned() } else { None };
+    reply_page(MEMBER, Page { items, next_cursor })
 }
 
 pub async fn list_nodes(call: Call) -> Reply {

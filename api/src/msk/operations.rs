@@ -142,11 +142,14 @@ fn summary_json(call: &Call, cluster: &ClusterInfo, rollout: &Rollout, version: 
 }
 
 async fn operation_json(call: &Call, cluster: &ClusterInfo, rollout: &Rollout, version: u8) -> Result<Value, MskError> {
-    let target = match rollout.target.as_ref().filter(|_| rollout.maintenance.is_none()) {
-        Some(target) => call.engine.configuration_uid(&target.configuration, rollout.created_at).await?.map(
-            |uid| json!({"arn": call.region.configuration(&target.configuration, &uid), "revision": target.revision}),
-        ),
-        None => None,
+    let target = match &rollout.target {
+        // A restart names the applied revision too, and does not bring it.
+        Some(target) if rollout.maintenance.is_none() => {
+            let uid = call.engine.configuration_uid(&target.configuration, rollout.created_at).await?;
+            let arn = uid.map(|uid| call.region.configuration(&target.configuration, &uid));
+            arn.map(|arn| json!({"arn": arn, "revision": target.revision}))
+        }
+        _ => None,
     };
     let details = json!({
         "operationSteps": rollout.steps.iter().map(step_json).collect::<Vec<_>>(),

@@ -87,12 +87,16 @@ fn tidy(value: &mut Value, schemas: &Value) {
 }
 
 fn add_errors(operation: &mut Value) {
-    let common = COMMON_ERRORS.iter().filter(|_| operation.get("security").is_some());
-    let of_body = BODY_ERRORS.iter().filter(|_| operation.get("requestBody").is_some());
-    let errors: Vec<_> = common.chain(of_body).collect();
+    let mut errors: Vec<(&str, &str)> = Vec::new();
+    if operation.get("security").is_some() {
+        errors.extend(COMMON_ERRORS);
+    }
+    if operation.get("requestBody").is_some() {
+        errors.extend(BODY_ERRORS);
+    }
     let Some(responses) = operation["responses"].as_object_mut() else { return };
     for (status, description) in errors {
-        responses.entry(*status).or_insert(json!({"description": description}));
+        responses.entry(status).or_insert(json!({"description": description}));
     }
     responses.sort_keys();
     for (_, response) in responses.iter_mut().filter(|(status, _)| status.as_str() >= "400") {

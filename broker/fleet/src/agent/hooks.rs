@@ -27,7 +27,7 @@ pub(super) struct Hooks {
 }
 
 /// What has become of the last hook.
-pub(super) enum Course {
+pub(super) enum HookProgress {
     NotBegun,
     Running,
     Succeeded,
@@ -46,7 +46,7 @@ impl Hooks {
 
     /// Forgets the last hook, so that its outcome cannot pass for the next one's.
     pub fn clear(&self) -> Result<(), AgentError> {
-        if matches!(self.course()?, Course::Running) {
+        if matches!(self.progress()?, HookProgress::Running) {
             return Err(AgentError::Hook("an earlier hook still runs".to_owned()));
         }
         match fs::remove_file(&self.status) {
@@ -79,17 +79,17 @@ impl Hooks {
         Ok(())
     }
 
-    pub fn course(&self) -> Result<Course, AgentError> {
-        let Some(lock) = files::try_lock(&self.lock)? else { return Ok(Course::Running) };
+    pub fn progress(&self) -> Result<HookProgress, AgentError> {
+        let Some(lock) = files::try_lock(&self.lock)? else { return Ok(HookProgress::Running) };
         // A command that is being spawned shares the descriptor for a moment, so closing it is not enough.
         lock.unlock().map_err(failed("unlock", &self.lock))?;
-        let Some(status) = files::read_if_present(&self.status)? else { return Ok(Course::NotBegun) };
+        let Some(status) = files::read_if_present(&self.status)? else { return Ok(HookProgress::NotBegun) };
         Ok(match String::from_utf8_lossy(&status).trim().parse::<u8>() {
-            Ok(0) => Course::Succeeded,
+            Ok(0) => HookProgress::Succeeded,
             Ok(code) if !was_interrupted(ExitStatus::from_raw(i32::from(code) << 8)) => {
-                Course::Failed(format!("has failed with status {code}\n{}", self.last_words()))
+                HookProgress::Failed(format!("has failed with status {code}\n{}", self.last_words()))
             }
-            _ => Course::CutShort,
+            _ => HookProgress::CutShort,
         })
     }
 

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::Supervisor;
 use crate::agent::error::AgentError;
-use crate::agent::hooks::Course;
+use crate::agent::hooks::HookProgress;
 use crate::agent::state::RestartPhase;
 
 /// A shutdown may end the hook before it ends us. If we are still here after this long, there is no shutdown.
@@ -37,8 +37,8 @@ impl Supervisor {
     /// `running` is whether Kafka runs: the hook, or the host's boot, may have started it.
     pub(super) async fn follow_hook(&mut self, running: bool) -> Result<(), AgentError> {
         let name = self.keeper.state.hook.clone().unwrap_or_default();
-        let outcome = match (self.hooks.course()?, self.witnessed) {
-            (Course::NotBegun, _) => {
+        let outcome = match (self.hooks.progress()?, self.witnessed) {
+            (HookProgress::NotBegun, _) => {
                 tracing::info!(hook = name, "running the hook");
                 let Err(error) = self.hooks.begin(&name) else {
                     self.witnessed = Witnessed::Running;
@@ -46,19 +46,21 @@ impl Supervisor {
                 };
                 Err(format!("could not run: {error}"))
             }
-            (Course::Running, _) => {
+            (HookProgress::Running, _) => {
                 self.witnessed = Witnessed::Running;
                 return Ok(());
             }
-            (Course::Succeeded, _) => Ok(HookState::Done),
-            (Course::Failed(how), _) => Err(how),
-            (Course::CutShort, Witnessed::Nothing) => Ok(HookState::Unwitnessed),
-            (Course::CutShort, Witnessed::Running) => {
+            (HookProgress::Succeeded, _) => Ok(HookState::Done),
+            (HookProgress::Failed(how), _) => Err(how),
+            (HookProgress::CutShort, Witnessed::Nothing) => Ok(HookState::Unwitnessed),
+            (HookProgress::CutShort, Witnessed::Running) => {
                 self.witnessed = Witnessed::CutShort(Instant::now());
                 return Ok(());
             }
-            (Course::CutShort, Witnessed::CutShort(since)) if since.elapsed() < SHUTDOWN_REACHES_US => return Ok(()),
-            (Course::CutShort, Witnessed::CutShort(_)) => Err(format!("was killed\n{}", self.hooks.last_words())),
+            (HookProgress::CutShort, Witnessed::CutShort(since)) if since.elapsed() < SHUTDOWN_REACHES_US => {
+                return Ok(());
+            }
+            (HookProgress::CutShort, Witnessed::CutShort(_)) => Err(format!("was killed\n{}", self.hooks.last_words())),
         };
         self.witnessed = Witnessed::Nothing;
         self.keeper.state.hook_state = Some(*outcome.as_ref().unwrap_or(&HookState::Failed));

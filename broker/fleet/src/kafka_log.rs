@@ -79,7 +79,7 @@ fn error_entries<'a>(lines: &[&'a str]) -> Vec<Vec<&'a str>> {
         } else if is_routine(line) || line.starts_with('\t') {
             in_error = false;
         }
-        if let Some(entry) = entries.last_mut().filter(|_| in_error) {
+        if in_error && let Some(entry) = entries.last_mut() {
             entry.push(*line);
         }
     }

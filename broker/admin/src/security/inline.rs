@@ -26,7 +26,9 @@ pub fn inline_stores(file: &[u8]) -> Result<String, PropertiesError> {
     let used = [PROTOCOL, MECHANISM, JAAS, CALLBACK, NAME_CHECK, TRUSTED, KEY, CHAIN];
     let secrets = [JAAS, KEY, TRUST_PASSWORD, STORE_PASSWORD, KEY_PASSWORD];
     let refers = |key: &&str| settings.get(*key).is_some_and(|value| value.contains("${"));
-    if let Some(key) = secrets.into_iter().find(refers).filter(|_| given(&settings, "config.providers").is_some()) {
+    if given(&settings, "config.providers").is_some()
+        && let Some(key) = secrets.into_iter().find(refers)
+    {
         return Err(PropertiesError::at(
             key,
             "refers to a config provider, which kafconf does not run. Write the value",

@@ -158,7 +158,7 @@ impl Keeper {
             return;
         }
         // Earlier agents set that file aside when they first replaced it.
-        let set_aside = files::read(&self.paths.last_started()).ok().filter(|_| self.state.replaced);
+        let set_aside = if self.state.replaced { files::read(&self.paths.last_started()).ok() } else { None };
         let Some(file) = set_aside.map(Properties::new).or(self.config.clone()) else { return };
         let is_from_base = file == self.state.base.with(&self.state.started);
         let base = if is_from_base { self.state.base.clone() } else { file.clone() };
@@ -176,7 +176,10 @@ impl Keeper {
 
     /// Notes that Kafka serves with the file of its last start.
     pub async fn note_served(&mut self) -> Result<(), FileError> {
-        let Some(start) = self.state.last_start.clone().filter(|_| !self.has_served()) else { return Ok(()) };
+        if self.has_served() {
+            return Ok(());
+        }
+        let Some(start) = self.state.last_start.clone() else { return Ok(()) };
         files::replace(&self.paths.last_started(), start.file.bytes.clone(), &self.paths.config).await?;
         if self.state.failed_base.as_ref().is_some_and(|failed| failed.base == start.base) {
             self.state.failed_base = None;
@@ -254,7 +257,8 @@ impl Keeper {
     /// The fault of `file`, if the config file that it would replace has none.
     fn harm(&self, file: &Properties) -> Option<String> {
         let present = self.config.as_ref().filter(|present| *present != file)?;
-        self.fault(file).filter(|_| self.fault(present).is_none())
+        let fault = self.fault(file)?;
+        if self.fault(present).is_some() { None } else { Some(fault) }
     }
 
     async fn replace(&mut self, base: Properties, settings: Settings) -> Result<(), FileError> {
@@ -274,7 +278,9 @@ impl Keeper {
 
     /// Brings the report up to date.
     fn judge(&mut self, refused_base: Option<String>) {
-        if let Some(why) = refused_base.as_ref().filter(|_| refused_base != self.report.refused_base) {
+        if refused_base != self.report.refused_base
+            && let Some(why) = &refused_base
+        {
             tracing::error!(base = %self.paths.base.display(), "the base file is not used: {why}");
         }
         let ours = self.state.base.with(&self.state.written);

@@ -109,12 +109,11 @@ impl Layout {
 
     /// Brokers first, then separate controllers.
     pub fn members(&self) -> Vec<Member> {
-        let combined =
-            |index: u8| self.internal_ports.get(usize::from(index)).filter(|_| self.shape == Shape::Combined);
+        let combined = if self.shape == Shape::Combined { &self.internal_ports[..] } else { &[] };
         let brokers = (0..self.brokers).map(|index| Member {
             id: i32::from(index) + 1,
             client_port: Some(self.kafka_port.saturating_add(index.into())),
-            controller_port: combined(index).copied(),
+            controller_port: combined.get(usize::from(index)).copied(),
         });
         let separate = if self.shape == Shape::Separate { &self.internal_ports[..] } else { &[] };
         let controllers = (FIRST_CONTROLLER..).zip(separate);

@@ -29,7 +29,7 @@ impl Supervisor {
             base: base.shared(),
             written: self.keeper.written(),
             started: started.clone(),
-            restart: restart.clone().filter(|_| !withdrawn),
+            restart: if withdrawn { None } else { restart.clone() },
             process: match phase {
                 RestartPhase::Stopping if !withdrawn => Process::Stopping,
                 RestartPhase::Hook => Process::Stopping,

@@ -37,6 +37,8 @@ impl Msk {
         }
     }
 
+    /// For programs that drive a [`Push`] themselves. The service uses [`Self::call`].
+    ///
     /// Does what [`Push::step`] asked for, and tells `push` the result. If that is then lost, a tick of the older
     /// state is safe. `label` describes, in MSK's console, a revision that this stores.
     pub async fn perform(&self, next: Next, push: &mut Push, label: &str, conditions: &Conditions) -> Report {

@@ -9,7 +9,8 @@ use kafconf_registry::ClusterRecord;
 use super::Planned;
 use crate::{Engine, Error, Result};
 
-/// A script edits the base files and asks for the stale nodes at once. An agent reads its files every second.
+/// A script may edit the base files and ask for the stale nodes at once, while an agent reads its files only every
+/// second. A start waits as its plan did, since it may come without one, or after a further edit.
 const AGENTS_HAVE_LOOKED: Duration = Duration::from_secs(2);
 
 pub(crate) enum Task {

@@ -37,12 +37,13 @@ impl Engine {
 
     pub async fn record_lives(&self, caller: &Caller, cluster: &str) -> Result<Vec<RecordLife>> {
         let cluster = self.cluster_record(caller, Role::Viewer, cluster).await?;
-        self.survey(&cluster, Depth::Partitions).await?.observation().map(kafconf_planner::record_lives).ok_or_else(
-            || {
-                let way_out = format!("`kafconf cluster set {} --bootstrap auto`", cluster.info.name);
-                Error::ClusterUnreachable(format!("this takes a look at the brokers; allow one with {way_out}"))
-            },
-        )
+        let look = self.survey(&cluster, Depth::Partitions).await?;
+        let Some(observation) = look.observation() else {
+            let way_out = format!("`kafconf cluster set {} --bootstrap auto`", cluster.info.name);
+            let message = format!("this takes a look at the brokers; allow one with {way_out}");
+            return Err(Error::ClusterUnreachable(message));
+        };
+        Ok(kafconf_planner::record_lives(observation))
     }
 
     /// What the cluster runs, with the platform and version for a configuration of it. Every broker must answer.

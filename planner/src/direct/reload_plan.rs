@@ -5,7 +5,7 @@
 
 use super::run::{Progress, Reload};
 use super::{cordoned, script};
-use crate::plan::{blocker, risk, unavailable};
+use crate::plan::{blocker, canary, risk, unavailable};
 use crate::settings::{Model, WantedByKey};
 use crate::{
     Blocker, BlockerCode, Edit, Ledger, Maintenance, Node, NodeId, Observation, Phase, Plan, RolloutOptions, Step,
@@ -29,6 +29,7 @@ pub fn plan_reload(
     brokers.sort_by_key(|node| Some(node.id) == observation.active_controller);
 
     let mut reload = Reload::default();
+    let mut steps = Vec::new();
     let everyone: Vec<NodeId> = brokers.iter().map(|node| node.id).collect();
     for node in brokers {
         let edits = store_overrides(node);
@@ -37,24 +38,16 @@ pub fn plan_reload(
             continue;
         }
         reload.note(node, &edits);
-        let is_canary = plan.steps.is_empty() && everyone.len() > 1;
-        let reason = if is_canary { "one broker goes first, as a canary" } else { "Kafka does that without a restart" };
         let summary = format!("have node {} read its stores again, and see its new certificate", node.id);
-        plan.steps.push(Step { edits, ..Step::new(StepKind::Alter, Phase::Live, vec![node.id], summary, reason) });
-        if is_canary && options.bake_seconds > 0 {
-            let reason = "the canary must stay healthy before the others follow";
-            plan.steps.push(Step::bake(Phase::Live, vec![node.id], options.bake_seconds, reason));
-        }
+        let reason = "Kafka does that without a restart";
+        steps.push(Step { edits, ..Step::new(StepKind::Alter, Phase::Live, vec![node.id], summary, reason) });
     }
+    plan.steps = canary::with_bakes(steps, &everyone, options.bake_seconds);
     if plan.steps.is_empty() && plan.blockers.is_empty() {
         let message = "only brokers read their stores again. Use `kafconf restart` for a controller".to_owned();
         plan.blockers.push(Blocker::new(BlockerCode::UnsupportedChange, message));
     }
     if !plan.steps.is_empty() {
-        if options.bake_seconds > 0 {
-            let reason = "it has succeeded only if the cluster stays healthy";
-            plan.steps.push(Step::bake(Phase::Verify, everyone.clone(), options.bake_seconds, reason));
-        }
         plan.steps.push(script::verification(observation));
         plan.notes.push("kafconf cannot put a store back. Keep the old files until this has succeeded".to_owned());
     }

@@ -10,7 +10,7 @@ use super::driver::Foreseen;
 use super::folding::{self, Folding};
 use super::{Content, Memory, Progress, Push, Snapshot, brokers, halves, unset};
 use crate::plan::risk::foresight::inheriting;
-use crate::plan::{notes, risk};
+use crate::plan::{canary, notes, risk};
 use crate::{
     Change, Depth, Layer, Method, NodeId, Observation, Phase, Plan, RolloutOptions, Step, StepKind, Target, Topic,
 };
@@ -172,7 +172,7 @@ fn schedule(inputs: &Inputs, document: &Settings, nodes: &[NodeId], plan: &mut P
 
     let seconds = inputs.options.bake_seconds;
     let bake = |phase, reason| (seconds > 0).then(|| Step::bake(phase, nodes.to_vec(), seconds, reason));
-    let last_bake = bake(Phase::Verify, "it has succeeded only if the cluster stays healthy");
+    let last_bake = bake(Phase::Verify, canary::WHY_LAST_BAKE);
 
     let (mut steps, mut updates) = (Vec::new(), Vec::new());
     if !early.is_empty() && !late.is_empty() {

@@ -1,6 +1,7 @@
 //! The plan of a restart on MSK.
 
 use super::{Reboots, Snapshot, brokers};
+use crate::plan::canary;
 use crate::{
     Blocker, BlockerCode, Depth, Maintenance, Node, NodeId, NodeRole, Observation, Phase, Plan, RestartChoice,
     RolloutOptions, Step, StepKind, Work,
@@ -19,25 +20,12 @@ pub fn plan_restart(
     chosen.sort_by_key(|id| Some(*id) == observation.and_then(|seen| seen.active_controller));
 
     let mut plan = Plan { valid: true, pending: true, maintenance: Some(Maintenance::Restart), ..Plan::default() };
-    let bake = |phase, nodes, reason| {
-        (options.bake_seconds > 0).then(|| Step::bake(phase, nodes, options.bake_seconds, reason))
+    let reboot = |id: &NodeId| {
+        let summary = format!("have MSK reboot broker {id}");
+        Step::new(StepKind::Restart, Phase::Restart, vec![*id], summary, "MSK reboots one broker at a time")
     };
-    for (place, &id) in chosen.iter().enumerate() {
-        let is_canary = place == 0 && chosen.len() > 1;
-        let reason = if is_canary { "one broker goes first, as a canary" } else { "MSK reboots one broker at a time" };
-        plan.steps.push(Step::new(
-            StepKind::Restart,
-            Phase::Restart,
-            vec![id],
-            format!("have MSK reboot broker {id}"),
-            reason,
-        ));
-        if is_canary {
-            plan.steps.extend(bake(Phase::Restart, vec![id], "the canary must stay healthy before the others follow"));
-        }
-    }
+    plan.steps = canary::with_bakes(chosen.iter().map(reboot).collect(), &chosen, options.bake_seconds);
     if !chosen.is_empty() {
-        plan.steps.extend(bake(Phase::Verify, chosen.clone(), "it has succeeded only if the cluster stays healthy"));
         brokers::assess_restarts(snapshot, observation, &snapshot.effective(&snapshot.document), &chosen, &mut plan);
     }
     plan.blockers.extend(choice.unmet(&known));

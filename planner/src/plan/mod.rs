@@ -1,6 +1,7 @@
 //! What applying a revision would do to a cluster.
 
 pub(crate) mod blocker;
+pub(crate) mod canary;
 mod change;
 mod choice;
 pub(crate) mod notes;

@@ -24,6 +24,7 @@ pub use self::replay::Replay;
 use self::round::Round;
 use self::route::Route;
 use crate::direct::order::RestartOrder;
+use crate::plan::canary::{WHY_BAKE, WHY_FIRST, WHY_LAST_BAKE};
 use crate::settings::{Model, Setting, Wanted, WantedByKey, keys};
 use crate::{
     Blocker, BlockerCode, Change, Edit, Method, NodeId, Observation, Phase, RolloutOptions, Step, StepKind, words,
@@ -102,7 +103,7 @@ fn write_in_order(
     writer.release_pins();
     writer.fill_files();
     if writer.script.steps.iter().any(Step::changes_nodes) {
-        writer.bake(Phase::Verify, writer.everyone.clone(), "it has succeeded only if the cluster stays healthy");
+        writer.bake(Phase::Verify, writer.everyone.clone(), WHY_LAST_BAKE);
     }
     let mut script = writer.script;
     // A node that cannot be read may hold an override, so there is at least that to find out.
@@ -202,8 +203,8 @@ impl<'a> Writer<'a> {
             }
         }
         if !first.is_empty() {
-            self.push_rounds(vec![first], phase, "one broker goes first, as a canary");
-            self.bake(phase, canary.into_iter().collect(), "the canary must stay healthy before the others follow");
+            self.push_rounds(vec![first], phase, WHY_FIRST);
+            self.bake(phase, canary.into_iter().collect(), WHY_BAKE);
         }
         self.finish(&routes, phase, reason);
     }
@@ -251,7 +252,7 @@ impl<'a> Writer<'a> {
                 self.push_restart(steps::restart(node, edits, phase, wave, "restart", reason));
             }
             if number < last && (number == 0 || Some(number) == first_with_broker) {
-                self.bake(phase, nodes, "the canary must stay healthy before the others follow");
+                self.bake(phase, nodes, WHY_BAKE);
             }
         }
         self.finish(&by_file, phase, "the nodes now run the value from their files");

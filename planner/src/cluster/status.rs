@@ -127,12 +127,7 @@ pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
     all.sort_by_key(|node| node.id);
     let is_observer = |node: &Node| node.controller && !observation.votes(node);
     let nodes = all.iter().map(|node| {
-        let mut reason = observation.unreadiness(node);
-        let directories = NodeHealth::FailedLogDirs(node.failed_log_dirs.clone()).to_string();
-        if let Some(reason) = reason.as_mut().filter(|it| !node.failed_log_dirs.is_empty() && **it != directories) {
-            // It is the likely cause of whatever else is amiss.
-            *reason += &format!(", and {directories}");
-        }
+        let reason = why_not_ready(node, observation);
         let roles = [(node.broker, "broker"), (node.controller, "controller")];
         NodeStatus {
             id: node.id,
@@ -185,6 +180,16 @@ pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
         problems,
         checked_at: Some(now),
         ..ClusterStatus::default()
+    }
+}
+
+fn why_not_ready(node: &Node, observation: &Observation) -> Option<String> {
+    match observation.health(node) {
+        NodeHealth::Ready => None,
+        health @ NodeHealth::FailedLogDirs(_) => Some(health.to_string()),
+        health if node.failed_log_dirs.is_empty() => Some(health.to_string()),
+        // An offline log directory is the likely cause of whatever else is amiss.
+        health => Some(format!("{health}, and {}", NodeHealth::FailedLogDirs(node.failed_log_dirs.clone()))),
     }
 }
 

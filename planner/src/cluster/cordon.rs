@@ -37,7 +37,7 @@ impl Observation {
         let runs = |node: &Node| node.answers || node.fenced || (node.agent_answers && !node.is_stopped());
         let is_in_the_dark = !self.gaps.is_empty()
             || !self.hidden.is_empty()
-            || !self.brokers().any(|broker| broker.answers)
+            || !self.any_broker_answers()
             || (self.mode == Mode::Kraft && self.quorum.is_none());
         if whole.node(id).is_some_and(runs) {
             Some("it still runs. Move its replicas away and stop it".to_owned())

@@ -155,18 +155,7 @@ pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
         let tolerates = caught_up.saturating_sub(voters / 2 + 1);
         QuorumStatus { leader: quorum.leader, voters, caught_up, tolerates, observers }
     });
-    let sighted = observation.brokers().any(|node| node.answers);
-    let mut problems: Vec<String> = observation.gaps.iter().map(|gap| gap.message.clone()).collect();
-    if !observation.hidden.is_empty() {
-        problems.push(format!("an ACL hides {}", words::list(&observation.hidden)));
-    }
-    let unheard: Vec<NodeId> = observation.nodes.iter().filter(|node| node.awaits_agent).map(|node| node.id).collect();
-    if !unheard.is_empty() {
-        problems.push(format!("no agent has called from {} since the restore", words::nodes(&unheard)));
-    }
-    if !sighted && problems.is_empty() {
-        problems.push("no broker answers".to_owned());
-    }
+    let sighted = observation.any_broker_answers();
     ClusterStatus {
         cluster_id: observation.cluster_id.clone(),
         kafka_version: observation.release().map(|release| release.to_string()),
@@ -177,7 +166,7 @@ pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
         nodes: nodes.collect(),
         quorum,
         partitions: (sighted && observation.depth >= Depth::Partitions).then(|| partitions(observation)),
-        problems,
+        problems: problems(observation),
         checked_at: Some(now),
         ..ClusterStatus::default()
     }
@@ -193,6 +182,22 @@ fn why_not_ready(node: &Node, observation: &Observation) -> Option<String> {
     }
 }
 
+/// What could not be seen, and why.
+fn problems(observation: &Observation) -> Vec<String> {
+    let mut problems: Vec<String> = observation.gaps.iter().map(|gap| gap.message.clone()).collect();
+    if !observation.hidden.is_empty() {
+        problems.push(format!("an ACL hides {}", words::list(&observation.hidden)));
+    }
+    let unheard: Vec<NodeId> = observation.nodes.iter().filter(|node| node.awaits_agent).map(|node| node.id).collect();
+    if !unheard.is_empty() {
+        problems.push(format!("no agent has called from {} since the restore", words::nodes(&unheard)));
+    }
+    if !observation.any_broker_answers() && problems.is_empty() {
+        problems.push("no broker answers".to_owned());
+    }
+    problems
+}
+
 fn partitions(observation: &Observation) -> PartitionStatus {
     let mut status = PartitionStatus::default();
     let silent: Vec<NodeId> =
@@ -204,7 +209,7 @@ fn partitions(observation: &Observation) -> PartitionStatus {
         for (applies, list) in [
             (!led, &mut status.offline),
             (led && in_sync < replicas, &mut status.under_replicated),
-            (led && in_sync < topic.min_isr().min(replicas), &mut status.under_min_isr),
+            (led && partition.falls_short_of(topic.min_isr()), &mut status.under_min_isr),
             (led && partition.leader.as_ref() != partition.replicas.first(), &mut status.not_preferred),
             (led && partition.isr.iter().any(|id| silent.contains(id)), &mut status.in_doubt),
         ] {

@@ -81,7 +81,7 @@ pub(super) fn assess_restarts(
     plan.notes.extend(lagging(snapshot, observation).as_deref().map(note_of_wait));
     let seen = with_topics(snapshot, observation);
     plan.notes.extend(seen.as_ref().and_then(|seen| over_partition_limit(snapshot, seen)));
-    let risks = match seen.as_deref().filter(|seen| seen.brokers().any(|node| node.answers)) {
+    let risks = match seen.as_deref().filter(|seen| seen.any_broker_answers()) {
         Some(seen) => {
             // An override of ours stays in force until the restarts are over.
             let changes_min_isr =

@@ -26,7 +26,7 @@ pub fn of_view(observation: &Observation, repairing: bool) -> Vec<Blocker> {
     for gap in observation.gaps.iter().filter(|gap| gap.denied || !repairing) {
         blockers.push(Blocker::new(BlockerCode::CannotObserve, gap.message.clone()));
     }
-    if blockers.is_empty() && !repairing && !observation.brokers().any(|node| node.answers) {
+    if blockers.is_empty() && !repairing && !observation.any_broker_answers() {
         let why = observation.brokers().find_map(|node| node.silence.as_deref()).unwrap_or("none is known");
         let message = format!(
             "no broker answers ({why}). Wait if they are starting; otherwise check the addresses and credentials"

@@ -70,9 +70,9 @@ impl Watchers<'_> {
             let message = format!("a log directory of node {} is offline already: {directories}", node.id);
             risks.push(Risk::new(RiskCode::AlreadyUnhealthy, message));
         }
-        let refusing = observation.partitions().filter(|(topic, partition)| {
-            partition.leader.is_none() || partition.isr.len() < topic.min_isr().min(partition.replicas.len())
-        });
+        let refusing = observation
+            .partitions()
+            .filter(|(topic, partition)| partition.leader.is_none() || partition.falls_short_of(topic.min_isr()));
         let partitions: Vec<String> = refusing.map(|(topic, partition)| topic.id_of(partition).to_string()).collect();
         if !partitions.is_empty() {
             let message = format!(

@@ -28,6 +28,10 @@ impl Observation {
         self.cordoned.extend(self.nodes.extract_if(.., |node| ids.contains(&node.id)));
     }
 
+    pub(crate) fn cordoned_ids(&self) -> Vec<NodeId> {
+        self.cordoned.iter().map(|node| node.id).collect()
+    }
+
     /// What keeps a node from being forgotten, with the way out, if anything does.
     pub fn tie_to(&self, id: NodeId) -> Option<String> {
         let whole = self.with_node_back(id);

@@ -98,7 +98,7 @@ pub fn drift(applied: &Settings, observation: &Observation, now: Timestamp) -> D
         next_start: next_starts(&applied, &model, observation),
         silent: observation.down(),
         silent_agents: observation.nodes.iter().filter(has_silent_agent).map(|node| node.id).collect(),
-        cordoned: observation.cordoned.iter().map(|node| node.id).collect(),
+        cordoned: observation.cordoned_ids(),
         ..DriftReport::default()
     };
     for key in applied.keys().into_iter().map(str::to_owned) {

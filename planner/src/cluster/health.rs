@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::settings::keys::MIN_ISR;
-use crate::{Node, NodeId, Observation, Partition, PartitionId, Process, Topic, Values, words};
+use crate::{Node, NodeId, Observation, Partition, PartitionId, Process, Quorum, Topic, Values, words};
 
 /// Kafka's default for `controller.quorum.fetch.timeout.ms`.
 const FETCH_TIMEOUT_MS: i64 = 2000;
@@ -80,6 +80,13 @@ impl Node {
     /// What a node that [`Self::is_recovering`] does, in words.
     pub(crate) fn log_work(&self) -> &'static str {
         if self.has_clean_logs() { "loading its logs" } else { "recovering its logs" }
+    }
+}
+
+impl Quorum {
+    /// How many voters it takes to elect a leader or to commit anything.
+    pub(crate) fn majority(&self) -> usize {
+        self.voters.len() / 2 + 1
     }
 }
 

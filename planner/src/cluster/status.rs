@@ -152,7 +152,7 @@ pub fn status(observation: &Observation, now: Timestamp) -> ClusterStatus {
         // Brokers follow the quorum too. One that nothing else names is a controller without an agent.
         let unnamed = observation.observers.iter().copied().filter(|id| all.iter().all(|node| node.id != *id));
         let observers = all.iter().filter(|node| is_observer(node)).map(|node| node.id).chain(unnamed).collect();
-        let tolerates = caught_up.saturating_sub(voters / 2 + 1);
+        let tolerates = caught_up.saturating_sub(quorum.majority() as u32);
         QuorumStatus { leader: quorum.leader, voters, caught_up, tolerates, observers }
     });
     let sighted = observation.any_broker_answers();

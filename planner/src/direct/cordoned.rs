@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
-    let ids: Vec<NodeId> = observation.cordoned.iter().map(|node| node.id).collect();
+    let ids = observation.cordoned_ids();
     if ids.is_empty() {
         return None;
     }
@@ -23,25 +23,16 @@ pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
 
 /// Says so if a restart would wait for ever, since the cluster cannot spare a node beside the cordoned ones.
 pub fn closed_gate(steps: &[Step], observation: &Observation) -> Option<String> {
-    let away: Vec<NodeId> = observation.cordoned.iter().map(|node| node.id).collect();
+    let away = observation.cordoned_ids();
     if away.is_empty() {
         return None;
     }
     let stops = steps.iter().filter(|step| step.kind == StepKind::Restart && step.phase != Phase::Repair);
     let restarted: Vec<NodeId> = stops.flat_map(|step| step.nodes.clone()).collect();
 
-    // A plan's look does not prove that voters fetch. Its gate would always wait for that, so the quorum is counted here.
-    let voters: Vec<NodeId> = observation.quorum.iter().flat_map(|it| &it.voters).map(|voter| voter.id).collect();
-    let present = voters.iter().filter(|id| !away.contains(id)).count();
-    let stops_a_voter = restarted.iter().any(|id| voters.contains(id));
-    let but_for_the_quorum = Observation { hides_quorum: true, ..observation.clone() };
-    let waits_for_them = |id: &NodeId| {
-        let verdict = can_stop(*id, &RiskCode::ALL, &but_for_the_quorum);
-        verdict.is_some_and(|verdict| verdict.nodes.iter().any(|node| away.contains(node)))
-    };
-    let what = if stops_a_voter && present < voters.len() && present <= voters.len() / 2 + 1 {
+    let what = if quorum_needs_them(&away, &restarted, observation) {
         "the quorum"
-    } else if restarted.iter().any(waits_for_them) {
+    } else if partitions_need_them(&away, &restarted, observation) {
         "some partitions"
     } else {
         return None;
@@ -50,6 +41,25 @@ pub fn closed_gate(steps: &[Step], observation: &Observation) -> Option<String> 
         "{what} cannot spare a node beside the cordoned {}, so a restart will wait and then pause",
         words::nodes(&away)
     ))
+}
+
+/// Whether a voter restarts while the voters that are `away` leave no more than a majority.
+///
+/// The gate cannot be asked: a plan's look does not prove that voters fetch, so it would always wait for that.
+fn quorum_needs_them(away: &[NodeId], restarted: &[NodeId], observation: &Observation) -> bool {
+    let Some(quorum) = &observation.quorum else { return false };
+    let stops_a_voter = quorum.voters.iter().any(|voter| restarted.contains(&voter.id));
+    let present = quorum.voters.iter().filter(|voter| !away.contains(&voter.id)).count();
+    stops_a_voter && present < quorum.voters.len() && present <= quorum.majority()
+}
+
+/// Whether the gate of a node that restarts would wait for a replica that is `away`.
+fn partitions_need_them(away: &[NodeId], restarted: &[NodeId], observation: &Observation) -> bool {
+    let but_for_the_quorum = Observation { hides_quorum: true, ..observation.clone() };
+    restarted.iter().any(|id| {
+        let verdict = can_stop(*id, &RiskCode::ALL, &but_for_the_quorum);
+        verdict.is_some_and(|verdict| verdict.nodes.iter().any(|node| away.contains(node)))
+    })
 }
 
 /// The risks that a cordoned broker alone runs, since it does not have the value that the others start from.

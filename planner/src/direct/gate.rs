@@ -158,7 +158,7 @@ impl Gate<'_> {
         }
 
         let size = quorum.voters.len();
-        let mut needed = size / 2 + 1;
+        let mut needed = quorum.majority();
         if votes && size <= 2 {
             self.require_consent(risk::small_quorum(size))?;
             needed = size - 1;

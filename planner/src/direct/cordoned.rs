@@ -6,8 +6,8 @@ use super::can_stop;
 use crate::plan::risk;
 use crate::settings::{Model, keys};
 use crate::{
-    Blocker, BlockerCode, Change, Layer, Method, NodeId, Observation, Phase, Risk, RiskCode, Step, StepKind, Values,
-    words,
+    Blocker, BlockerCode, Change, Edit, Layer, Method, NodeId, Observation, Phase, Risk, RiskCode, Step, StepKind,
+    Values, words,
 };
 
 pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
@@ -15,7 +15,7 @@ pub fn note(steps: &[Step], observation: &Observation) -> Option<String> {
     if ids.is_empty() {
         return None;
     }
-    let reaches_all = cluster_level_edits(steps).next().is_some();
+    let reaches_all = cluster_level_edits(steps).any(|edit| edit.value.is_some());
     let reach =
         if reaches_all { ". Kafka gives an override of the whole cluster to every node all the same" } else { "" };
     Some(format!("cordoned, and so left alone and counted as away: {}{reach}", words::nodes(&ids)))
@@ -81,11 +81,12 @@ pub fn risks(steps: &[Step], known: &[Risk], after: &Settings, observation: &Obs
 
 /// What the overrides of the whole cluster that these steps set or delete do to the cordoned brokers.
 fn changes(steps: &[Step], observation: &Observation) -> Vec<Change> {
-    let edits = steps.iter().filter(|step| step.kind == StepKind::Alter).flat_map(|step| &step.edits);
-    let last_values: Values =
-        edits.filter(|edit| edit.node.is_none()).map(|edit| (edit.key.clone(), edit.value.clone())).collect();
+    let last_values: Values = cluster_level_edits(steps).map(|edit| (edit.key.clone(), edit.value.clone())).collect();
+    if last_values.is_empty() {
+        return Vec::new();
+    }
     let mut changes = Vec::new();
-    for node in observation.cordoned.iter().filter(|node| node.broker && !last_values.is_empty()) {
+    for node in observation.cordoned.iter().filter(|node| node.broker) {
         let model = Model::of(&observation.with_node_back(node.id));
         for (key, value) in &last_values {
             let setting = model.setting(key);
@@ -107,9 +108,14 @@ fn changes(steps: &[Step], observation: &Observation) -> Vec<Change> {
 /// An override of the cluster reaches a cordoned node, whose file cannot follow. If a thread count gets too far from
 /// that file, the node drops every override at its next start.
 pub fn traps(steps: &[Step], observation: &Observation) -> Vec<Blocker> {
-    let last_values: Settings = cluster_level_edits(steps).filter(|(key, _)| keys::is_thread_count(key)).collect();
+    let of_thread_counts = cluster_level_edits(steps).filter(|edit| keys::is_thread_count(&edit.key));
+    let last_values: Settings =
+        of_thread_counts.filter_map(|edit| Some((edit.key.clone(), edit.value.clone()?))).collect();
+    if last_values.is_empty() {
+        return Vec::new();
+    }
     let mut blockers = Vec::new();
-    for node in observation.cordoned.iter().filter(|_| !last_values.is_empty()) {
+    for node in &observation.cordoned {
         let model = Model::of(&observation.with_node_back(node.id));
         for (key, value) in &last_values {
             let setting = model.setting(key);
@@ -130,7 +136,7 @@ pub fn traps(steps: &[Step], observation: &Observation) -> Vec<Blocker> {
     blockers
 }
 
-fn cluster_level_edits(steps: &[Step]) -> impl Iterator<Item = (String, String)> {
+fn cluster_level_edits(steps: &[Step]) -> impl Iterator<Item = &Edit> {
     let edits = steps.iter().filter(|step| step.kind == StepKind::Alter).flat_map(|step| &step.edits);
-    edits.filter(|edit| edit.node.is_none()).filter_map(|edit| Some((edit.key.clone(), edit.value.clone()?)))
+    edits.filter(|edit| edit.node.is_none())
 }

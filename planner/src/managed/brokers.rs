@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use kafconf_validator::{Release, Settings, value};
+use kafconf_validator::{Settings, value};
 
 use super::{Snapshot, TopicView};
 use crate::plan::{blocker, risk};
 use crate::settings::keys::MIN_ISR;
-use crate::{
-    Blocker, BlockerCode, Change, NodeConfig, NodeId, Observation, Override, Plan, Risk, RiskCode, Values, words,
-};
+use crate::settings::readable;
+use crate::{Blocker, BlockerCode, Change, NodeConfig, NodeId, Observation, Override, Plan, Risk, RiskCode, words};
 
 /// MSK numbers its brokers from 1, though removing brokers can leave gaps that only Kafka shows.
 pub(super) fn ids(snapshot: &Snapshot, observation: Option<&Observation>) -> Vec<NodeId> {
@@ -22,7 +21,7 @@ pub(super) fn ids(snapshot: &Snapshot, observation: Option<&Observation>) -> Vec
 pub(super) fn defaults(snapshot: &Snapshot, observation: Option<&Observation>) -> Settings {
     let mut defaults = snapshot.defaults();
     if let Some(config) = observation.and_then(first_config) {
-        let of = |values| resolved(snapshot.release(), values);
+        let of = |values| readable(snapshot.release(), values);
         let (own, cluster) = (of(&config.broker), of(&config.cluster));
         let mut shown = of(&config.effective);
         shown.retain(|key, _| !own.contains_key(key) && !cluster.contains_key(key));
@@ -160,7 +159,7 @@ fn assumed_risk((replicas, min_isr): (i64, i64)) -> Option<Risk> {
 fn lockouts(snapshot: &Snapshot, observation: &Observation, after: &Settings, changes: &[Change]) -> Vec<Blocker> {
     // The authorizer and the super users are MSK's own settings.
     let mut values = after.clone();
-    values.extend(first_config(observation).map(|it| resolved(snapshot.release(), &it.effective)).unwrap_or_default());
+    values.extend(first_config(observation).map(|it| readable(snapshot.release(), &it.effective)).unwrap_or_default());
     values.extend(changes.iter().filter_map(|change| Some((change.key.clone(), change.to.clone()?))));
     blocker::of_lockouts(changes, &values, observation)
 }
@@ -186,9 +185,4 @@ fn over_partition_limit(snapshot: &Snapshot, observation: &Observation) -> Optio
     (replicas > limit).then(|| {
         format!("Broker {id} holds {replicas} replicas. MSK allows {instance} {limit}, and may refuse the update.")
     })
-}
-
-fn resolved(release: Release, values: &Values) -> Settings {
-    let known = values.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
-    value::resolve(release, &known.collect())
 }

@@ -10,6 +10,6 @@ pub mod wanted;
 
 pub use self::expected::Expected;
 pub use self::files::Files;
-pub use self::model::{Model, revealed};
+pub use self::model::{Model, readable, revealed};
 pub use self::placement::{Layer, Placement, Wanted, WantedByKey};
 pub use self::setting::{Setting, Slot};

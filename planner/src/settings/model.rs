@@ -116,7 +116,7 @@ impl Layers {
             }
         };
         let resolve = |settings: &Settings| value::resolve(release, settings);
-        let known = |values: &Values| values.iter().filter_map(|(k, v)| Some((k.clone(), v.clone()?))).collect();
+
         Some(Self {
             id: node.id,
             broker: node.broker,
@@ -127,7 +127,7 @@ impl Layers {
             written: resolve(&written),
             started: resolve(&started),
             own: node.config.as_ref().map(|config| resolve(&revealed(&config.broker))).unwrap_or_default(),
-            reported: node.config.as_ref().map(|config| resolve(&known(&config.effective))),
+            reported: node.config.as_ref().map(|config| readable(release, &config.effective)),
         })
     }
 }
@@ -135,6 +135,12 @@ impl Layers {
 /// Kafka's values, with a stand-in for those that it keeps to itself.
 pub fn revealed(values: &Values) -> Settings {
     values.iter().map(|(key, value)| (key.clone(), value.clone().unwrap_or_else(|| HIDDEN.to_owned()))).collect()
+}
+
+/// Kafka's values by main key, less those that it keeps to itself.
+pub fn readable(release: Release, values: &Values) -> Settings {
+    let known = values.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
+    value::resolve(release, &known.collect())
 }
 
 /// The main keys that a file moves off their default through a weaker synonym alone.

@@ -1,9 +1,10 @@
 //! Holds the verdict on a key against one cluster: which of its consequences follow there, and whom they meet.
 
 use kafconf_validator::catalog::verdict::{self, Consequence, Transition, Whom};
-use kafconf_validator::{Release, Settings, catalog, value};
+use kafconf_validator::{Release, Settings, catalog};
 
 use super::listeners::{self, Listener};
+use crate::settings::readable;
 use crate::{Change, Observation, Topic, words};
 
 pub(crate) struct Foresight<'a> {
@@ -130,6 +131,5 @@ pub(crate) fn in_words(change: &Change) -> String {
 /// What the first broker that describes itself runs, less what it keeps to itself.
 pub(crate) fn running_values(observation: &Observation) -> Settings {
     let Some(config) = observation.brokers().find_map(|node| node.config.as_ref()) else { return Settings::new() };
-    let known = config.effective.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?)));
-    value::resolve(observation.release().unwrap_or(Release::BUNDLED), &known.collect())
+    readable(observation.release().unwrap_or(Release::BUNDLED), &config.effective)
 }

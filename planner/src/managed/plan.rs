@@ -159,8 +159,7 @@ fn changes(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[Nod
 fn schedule(inputs: &Inputs, document: &Settings, nodes: &[NodeId], plan: &mut Plan) -> Vec<Content> {
     let needs_update = !document_changes(inputs, document).is_empty();
     let effective = plan.changes.iter().filter(|change| change.method == Method::Managed && needs_update);
-    let (mut late, mut early): (Vec<_>, Vec<_>) =
-        effective.partition(|change| change.irreversible || risk::raises_min_isr(change));
+    let (mut late, mut early): (Vec<_>, Vec<_>) = effective.partition(|change| change.goes_last());
     if !late.is_empty() {
         halves::untangle(inputs.snapshot, document, &mut early, &mut late);
     }

@@ -6,7 +6,7 @@ use super::driver::Managed;
 use super::memory::replace;
 use super::push::Content;
 use super::update::{brokers_of, name};
-use crate::plan::risk;
+
 use crate::rollout::{Turn, preconditions};
 use crate::{Change, Layer, Phase, Rollout, Stage, Step, StepKind, StepState};
 
@@ -62,12 +62,11 @@ impl Managed<'_> {
         };
         let mut kept = Settings::new();
         for change in &rollout.changes {
-            let is_late = change.irreversible || risk::raises_min_isr(change);
             let back = Change::new(&change.key, change.to.clone(), change.from.clone(), Layer::File, change.method);
             let has_landed = if self.push.folding.aims.contains_key(&change.key) {
                 self.push.folding.before.is_some()
             } else {
-                is_in_force(if is_late { Phase::Commit } else { Phase::Restart })
+                is_in_force(if change.goes_last() { Phase::Commit } else { Phase::Restart })
             };
             if has_landed && preconditions::deletes_data(&back) {
                 kept.extend(change.to.clone().map(|value| (change.key.clone(), value)));

@@ -118,6 +118,11 @@ impl Change {
         each
     }
 
+    /// Whether it waits for [`crate::Phase::Commit`], as it cannot be undone or leaves less room for failure.
+    pub(crate) fn goes_last(&self) -> bool {
+        self.irreversible || risk::raises_min_isr(self)
+    }
+
     /// Whether only the files or overrides that hold the value change. A secret may differ, though it reads the same.
     pub fn keeps_value(&self) -> bool {
         self.from == self.to && self.to.as_deref() != Some(kafconf_validator::HIDDEN) && self.variants.is_empty()

@@ -18,7 +18,7 @@ pub(crate) fn unaccepted(rollout: &Rollout, risks: Vec<Risk>) -> Option<Risk> {
 /// values that the brokers will then run.
 pub(crate) fn risks_of_commit(rollout: &Rollout, after: &Settings, observation: &Observation) -> Vec<Risk> {
     let each = rollout.changes.iter().flat_map(Change::each_variant);
-    let late = each.filter(|change| change.irreversible || risk::raises_min_isr(change));
+    let late = each.filter(Change::goes_last);
     risk::of_changes(&late.collect::<Vec<_>>(), after, Some(observation))
 }
 

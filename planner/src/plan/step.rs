@@ -1,7 +1,7 @@
 //! The steps that a plan lists and a rollout works through.
 
 use jiff::Timestamp;
-use kafconf_validator::vocabulary;
+use kafconf_validator::{Settings, vocabulary};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -83,6 +83,16 @@ pub struct Edit {
     pub key: String,
     /// Null removes the key.
     pub value: Option<String>,
+}
+
+impl Edit {
+    /// Sets or removes the key in `layer`, which stands for the place that the edit is for.
+    pub(crate) fn apply_to(&self, layer: &mut Settings) {
+        match &self.value {
+            Some(value) => layer.insert(self.key.clone(), value.clone()),
+            None => layer.remove(&self.key),
+        };
+    }
 }
 
 impl Step {

@@ -54,10 +54,7 @@ impl<'a> Direct<'a> {
         let agent = self.observation.node(node).and_then(|node| node.agent.as_ref());
         let mut file = agent.map(|agent| agent.written.clone()).unwrap_or_default();
         for edit in edits.iter().filter(|edit| edit.node == Some(node)) {
-            match &edit.value {
-                Some(value) => file.insert(edit.key.clone(), value.clone()),
-                None => file.remove(&edit.key),
-            };
+            edit.apply_to(&mut file);
         }
         file
     }

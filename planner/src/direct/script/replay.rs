@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kafconf_validator::Settings;
 
 use crate::settings::{Files, Model};
-use crate::{Edit, NodeId, Observation, Step, StepKind};
+use crate::{NodeId, Observation, Step, StepKind};
 
 /// The cluster after the steps so far.
 pub struct Replay<'a> {
@@ -33,20 +33,19 @@ impl<'a> Replay<'a> {
             StepKind::Write | StepKind::Restart => {
                 for &node in &step.nodes {
                     let Some(files) = self.load(node) else { continue };
-                    step.edits
-                        .iter()
-                        .filter(|edit| edit.node == Some(node))
-                        .for_each(|edit| put(&mut files.written, edit));
+                    for edit in step.edits.iter().filter(|edit| edit.node == Some(node)) {
+                        edit.apply_to(&mut files.written);
+                    }
                 }
             }
             StepKind::Alter => {
                 for edit in &step.edits {
                     let Some(node) = edit.node else {
-                        put(&mut self.cluster, edit);
+                        edit.apply_to(&mut self.cluster);
                         continue;
                     };
                     let present = || self.model.node(node).map(|node| node.own.clone()).unwrap_or_default();
-                    put(self.own.entry(node).or_insert_with(present), edit);
+                    edit.apply_to(self.own.entry(node).or_insert_with(present));
                 }
             }
             _ => {}
@@ -85,11 +84,4 @@ impl<'a> Replay<'a> {
         running.extend(own.clone());
         Some(running)
     }
-}
-
-fn put(layer: &mut Settings, edit: &Edit) {
-    match &edit.value {
-        Some(value) => layer.insert(edit.key.clone(), value.clone()),
-        None => layer.remove(&edit.key),
-    };
 }

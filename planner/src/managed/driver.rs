@@ -137,7 +137,16 @@ impl<'a> Managed<'a> {
     }
 }
 
-/// The risks are about to be judged again.
+/// What MSK's API has against the cluster's health: it cannot be asked, or the cluster is not active.
+pub(super) fn trouble_by_msk(look: &Result<Look, Fault>) -> Option<String> {
+    match look {
+        Err(Fault::Refused(reason) | Fault::Unknown(reason)) => Some(reason.clone()),
+        Ok(look) if !look.cluster.is_active() => Some(format!("the cluster is {}", look.cluster.describe_state())),
+        Ok(_) => None,
+    }
+}
+
+/// Whether an update is next and has not begun, so that its risks are about to be judged again.
 pub(super) fn is_before_update(rollout: &Rollout) -> bool {
     rollout.current_step().is_some_and(|step| step.kind == StepKind::Update && step.state == StepState::Pending)
 }
@@ -190,8 +199,8 @@ impl Driver for Managed<'_> {
         };
         // A step has failed, and the rollout has been resumed to try it again.
         let index = steps.iter().rposition(|step| step.kind == kind && step.state == StepState::Failed)?;
-        let Step { phase, nodes, summary, .. } = steps[index].clone();
-        steps.insert(index + 1, Step::new(kind, phase, nodes, summary, "the last attempt failed"));
+        let attempt = steps[index].another_attempt();
+        steps.insert(index + 1, attempt);
         Some(Answer::Moved)
     }
 
@@ -230,11 +239,7 @@ impl Driver for Managed<'_> {
     }
 
     fn trouble(&self, _turn: &Turn) -> Option<Waiting> {
-        let message = match self.look {
-            Err(Fault::Refused(reason) | Fault::Unknown(reason)) => reason.clone(),
-            Ok(look) if !look.cluster.is_active() => format!("the cluster is {}", look.cluster.describe_state()),
-            Ok(_) => self.unhealthy.clone()?,
-        };
+        let message = trouble_by_msk(self.look).or_else(|| self.unhealthy.clone())?;
         Some(Waiting::on_nodes(message, Vec::new()))
     }
 

@@ -10,13 +10,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::cluster::Outcome;
-use super::driver::PER_BROKER;
+use super::driver::{PER_BROKER, trouble_by_msk};
 use super::push::{Fault, Look};
 use crate::direct::can_stop;
 use crate::rollout::{Answer, Cause, Decision, Driver, DriverState, Failure, Lifecycle, Turn, WayBack};
-use crate::{
-    Evidence, NodeId, Observation, Patience, Rollout, Stage, Step, StepKind, StepState, Waiting, WantedReadings,
-};
+use crate::{Evidence, NodeId, Observation, Patience, Rollout, Stage, StepKind, StepState, Waiting, WantedReadings};
 
 /// How long MSK gets to list an operation before we conclude that it never accepted the call.
 const SETTLE: Duration = Duration::from_secs(60);
@@ -136,11 +134,11 @@ impl DriverState for Reboots {
     fn note_failure(&mut self, rollout: &mut Rollout, _failure: &Failure, now: Timestamp) -> WayBack {
         self.stage = None;
         if let Some(index) = rollout.steps.iter().position(|step| step.state == StepState::Running) {
-            let Step { kind, phase, nodes, summary, .. } = rollout.steps[index].clone();
             rollout.steps[index].finish(StepState::Failed, now);
-            if kind == StepKind::Restart {
+            if rollout.steps[index].kind == StepKind::Restart {
                 // Resuming must not pass this broker over.
-                rollout.steps.insert(index + 1, Step::new(kind, phase, nodes, summary, "the last attempt failed"));
+                let attempt = rollout.steps[index].another_attempt();
+                rollout.steps.insert(index + 1, attempt);
             }
         }
         WayBack::NotNeededYet
@@ -257,11 +255,10 @@ impl Driver for Rebooter<'_> {
     }
 
     fn trouble(&self, _turn: &Turn) -> Option<Waiting> {
-        let message = match self.look {
-            Err(Fault::Refused(reason) | Fault::Unknown(reason)) => reason.clone(),
-            Ok(look) if !look.cluster.is_active() => format!("the cluster is {}", look.cluster.describe_state()),
-            Ok(look) => self.brokers.map_or_else(|| look.topics.unhealthy(), super::unhealthy)?,
-        };
+        let message = trouble_by_msk(self.look).or_else(|| match self.brokers {
+            Some(observation) => super::unhealthy(observation),
+            None => self.look.as_ref().ok()?.topics.unhealthy(),
+        })?;
         Some(Waiting::on_nodes(message, Vec::new()))
     }
 

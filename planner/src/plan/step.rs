@@ -113,6 +113,11 @@ impl Step {
         }
     }
 
+    /// A pending step that tries this one again. It has no edits, as MSK's steps have none.
+    pub(crate) fn another_attempt(&self) -> Self {
+        Self::new(self.kind, self.phase, self.nodes.clone(), self.summary.clone(), "the last attempt failed")
+    }
+
     pub fn start(&mut self, now: Timestamp) {
         self.state = StepState::Running;
         self.started_at.get_or_insert(now);

@@ -18,7 +18,7 @@ impl Direct<'_> {
     /// `None` if the restart has no hook, has not got to it, or is past it.
     pub(super) fn follow_hook(&mut self, turn: &mut Turn, node: &Node, restart: &Restart) -> Option<DirectAnswer> {
         let (id, name) = (node.id, restart.hook.as_ref()?);
-        let agent = node.agent.as_ref().filter(|agent| agent.restart.as_ref() == Some(&restart.token))?;
+        let agent = restart.agents_word(node)?;
         let noted_at = match restart.stage {
             RestartStage::Stopping => None,
             RestartStage::Hook { noted_at } => Some(noted_at),

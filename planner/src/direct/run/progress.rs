@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::reload::Reload;
 use crate::rollout::{Cause, DriverState, Failure, Lifecycle, WayBack};
 use crate::settings::{Model, Wanted, WantedByKey, wanted};
-use crate::{Change, Directive, Ledger, NodeId, Observation, PartitionId, Placement, Rollout, RolloutState, StepState};
+use crate::{
+    AgentReport, Change, Directive, Ledger, Node, NodeId, Observation, PartitionId, Placement, Rollout, RolloutState,
+    StepState,
+};
 
 /// The private state of a rollout on a cluster that the admin protocol reaches.
 ///
@@ -132,9 +135,16 @@ pub(super) struct Trouble {
     pub bytes: u64,
 }
 
+impl Restart {
+    /// What the node's agent says. That counts only once it has taken on this very restart.
+    pub(super) fn agents_word<'a>(&self, node: &'a Node) -> Option<&'a AgentReport> {
+        node.agent.as_ref().filter(|agent| agent.restart.as_ref() == Some(&self.token))
+    }
+}
+
 impl Progress {
     pub(crate) fn new(goal: WantedByKey, model: &Model, observation: &Observation, ledger: &Ledger) -> Self {
-        let is_unwell = |node: &&crate::Node| !observation.is_up(node) || ledger.failed.contains(&node.id);
+        let is_unwell = |node: &&Node| !observation.is_up(node) || ledger.failed.contains(&node.id);
         let unwell: BTreeSet<NodeId> = observation.nodes.iter().filter(is_unwell).map(|node| node.id).collect();
         let before = goal.keys().map(|key| {
             let mut placement = wanted::snapshot(&model.setting(key), &unwell);

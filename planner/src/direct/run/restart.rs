@@ -92,8 +92,7 @@ impl Direct<'_> {
 
     fn follow(&mut self, turn: &mut Turn, node: &Node, restart: &Restart) -> DirectAnswer {
         let id = node.id;
-        // What the agent says counts only once it has taken on this very restart.
-        let agent = node.agent.as_ref().filter(|agent| agent.restart.as_ref() == Some(&restart.token));
+        let agent = restart.agents_word(node);
         let process = agent.map(|agent| agent.process);
         if let Some(answer) = self.follow_hook(turn, node, restart) {
             return answer;

@@ -62,7 +62,7 @@ const PER_LISTENER: &[&str] = &["connections.max.reauth.ms", "max.connection.cre
 
 /// Whether the operator leaves the key out of the nodes' files.
 pub fn drops(key: &str) -> bool {
-    let on_listener = key.strip_prefix("listener.name.").and_then(|rest| rest.split_once('.'));
+    let on_listener = crate::catalog::split_listener(key);
     if PASSED_ON.contains(&key) || on_listener.is_some_and(|(_, key)| PER_LISTENER.contains(&key)) {
         return false;
     }

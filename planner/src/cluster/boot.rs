@@ -55,7 +55,7 @@ pub(crate) fn start_errors(file: &Settings, release: Release) -> Vec<Finding> {
 
 /// Kafka passes over keys that it does not define, and over those of a listener that the node does not have.
 fn is_read_at_start(key: &str, file: &Settings, release: Release) -> bool {
-    if let Some((listener, _)) = key.strip_prefix("listener.name.").and_then(|rest| rest.split_once('.')) {
+    if let Some((listener, _)) = catalog::split_listener(key) {
         let listeners = file.get("listeners").map_or("PLAINTEXT://:9092", String::as_str);
         let dialled = file.get("controller.listener.names").is_some_and(|names| names.eq_ignore_ascii_case(listener));
         if !dialled && !listeners.to_ascii_lowercase().contains(&format!("{listener}://")) {

@@ -40,7 +40,7 @@ pub fn traps(release: Release, file: &Settings, overrides: [&Settings; 2]) -> Ve
 /// Whether a node that is only a controller, and has this `file`, reads a key. It passes over those of a listener that
 /// it neither has nor reaches its peers through.
 pub fn controller_reads(key: &str, file: &Settings) -> bool {
-    let listener = key.strip_prefix("listener.name.").and_then(|rest| Some(rest.split_once('.')?.0));
+    let listener = catalog::split_listener(key).map(|(name, _)| name);
     let has = |listener: &str| {
         let mut lists =
             ["listeners", "controller.listener.names"].into_iter().filter_map(|key| file.get(key)).peekable();

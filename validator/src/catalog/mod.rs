@@ -176,9 +176,14 @@ fn definitions(name: &str) -> &'static [Key] {
     candidates.find(|keys| keys.first().is_none_or(|key| key.name == name)).unwrap_or_default()
 }
 
+/// The `NAME` and the `KEY` of `listener.name.NAME.KEY`.
+pub fn split_listener(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix("listener.name.")?.split_once('.')
+}
+
 /// A name, then what is left of it without a listener's prefix, then without a SASL mechanism's too.
 pub(crate) fn unprefixed(name: &str) -> impl Iterator<Item = &str> {
-    let after_listener = name.strip_prefix("listener.name.").and_then(|rest| Some(rest.split_once('.')?.1));
+    let after_listener = split_listener(name).map(|(_, rest)| rest);
     let after_mechanism = after_listener
         .and_then(|rest| Some(rest.split_once('.')?.1))
         .filter(|rest| rest.starts_with("sasl.") || *rest == "connections.max.reauth.ms");

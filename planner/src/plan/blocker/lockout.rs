@@ -1,7 +1,7 @@
 //! Changes after which kafconf could not get in to undo them.
 
 use kafconf_validator::catalog::verdict::is_unknown;
-use kafconf_validator::{HIDDEN, Settings};
+use kafconf_validator::{HIDDEN, Settings, catalog};
 
 use crate::plan::risk::foresight::{Foresight, running_values};
 use crate::plan::risk::{Acl, AclOperation, AclResource, listeners};
@@ -103,8 +103,8 @@ impl<'a> WayIn<'a> {
 
     /// Why the change shuts kafconf out, and what to do about it.
     fn closed_by(&self, change: &Change) -> Option<String> {
-        let (named, key) = match listeners::named_in(&change.key) {
-            Some(name) => (Some(name), change.key.split_once(&format!(".{name}."))?.1),
+        let (named, key) = match catalog::split_listener(&change.key) {
+            Some((name, key)) => (Some(name), key),
             None => (None, change.key.as_str()),
         };
         if named.zip(self.listener.as_ref()).is_some_and(|(named, ours)| !named.eq_ignore_ascii_case(ours)) {

@@ -1,6 +1,6 @@
 //! A broker's listeners, from the values that it runs.
 
-use kafconf_validator::Settings;
+use kafconf_validator::{Settings, catalog};
 
 pub(crate) struct Listener {
     pub name: String,
@@ -60,7 +60,7 @@ pub(crate) fn address_of<'a>(list: &'a str, listener: &str) -> Option<&'a str> {
 
 /// The `NAME` of a key such as `listener.name.NAME.max.connections`.
 pub(crate) fn named_in(key: &str) -> Option<&str> {
-    Some(key.strip_prefix("listener.name.")?.split_once('.')?.0)
+    catalog::split_listener(key).map(|(name, _)| name)
 }
 
 fn items<'a>(values: &'a Settings, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {

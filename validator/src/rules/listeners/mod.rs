@@ -13,7 +13,7 @@ use super::pairs::CONFLICTING_SETTINGS;
 use crate::address::{self, Listener};
 use crate::config::{Config, Role, Setting};
 use crate::finding::{Draft, list, quote};
-use crate::{Mode, value};
+use crate::{Mode, catalog, value};
 
 rules! {
     /// A listener is not `NAME://host:port`, or two have the same name or port.
@@ -325,7 +325,7 @@ impl Node<'_> {
         });
         let help = LazyCell::new(|| format!("the names, in lower case, are {}", list(&*names, "and")));
         let unused = self.config.entries().filter_map(|entry| {
-            let name = entry.key.strip_prefix("listener.name.")?.split_once('.')?.0;
+            let (name, _) = catalog::split_listener(&entry.key)?;
             let message = || format!("{} has no effect: the node has no listener {}", quote(&entry.key), quote(name));
             (!names.contains(name)).then(|| NO_EFFECT.at_key(entry, message()).help(&*help))
         });

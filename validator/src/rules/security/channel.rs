@@ -77,7 +77,7 @@ impl<'a> Channel<'a> {
 
     /// Where the listeners are not known: one channel for each prefix in the text, and one for the keys without.
     pub fn named_in(config: &'a Config<'a>) -> Vec<Self> {
-        let name = |entry: &'a Entry| Some(entry.key.strip_prefix("listener.name.")?.split_once('.')?.0);
+        let name = |entry: &'a Entry| Some(catalog::split_listener(&entry.key)?.0);
         let names: BTreeSet<&str> = config.entries().filter_map(name).chain([""]).collect();
         names.into_iter().take(MOST).map(|name| Self::new(config, name)).collect()
     }

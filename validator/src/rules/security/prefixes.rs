@@ -37,7 +37,7 @@ const TAKE_LISTENER: [&str; 6] = [
 
 pub(super) fn check(config: &Config, channels: &[Channel], drafts: &mut Vec<Draft>) {
     for entry in config.entries().filter(|entry| catalog::key(config.release, &entry.key).is_some()) {
-        drafts.extend(match entry.key.strip_prefix("listener.name.").and_then(|rest| rest.split_once('.')) {
+        drafts.extend(match catalog::split_listener(&entry.key) {
             Some((listener, rest)) => under_listener(channels, entry, listener, rest),
             None => NEED_MECHANISM.contains(&entry.key.as_str()).then(|| lacks_mechanism(channels, entry, &entry.key)),
         });

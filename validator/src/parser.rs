@@ -24,6 +24,11 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// Whether an `=` parts the key from the value, and no colon or blank alone. `text` is what it was read from.
+    pub fn has_equals(&self, text: &str) -> bool {
+        text.get(self.key_span.end..self.value_span.start).is_some_and(|between| between.contains('='))
+    }
+
     /// The value as Kafka uses it.
     pub fn value(&self) -> &str {
         trim(&self.raw)

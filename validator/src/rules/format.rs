@@ -108,15 +108,12 @@ fn is_yaml(config: &Config) -> bool {
     };
     // Indented `key=value` lines under a heading are properties with a title, unless the block is a YAML string.
     let nests = |pair: &[Entry]| {
-        opens_block(pair) && (!line(&pair[0]).ends_with(':') || pair[1].key == "-" || !has_equals(config, &pair[1]))
+        opens_block(pair)
+            && (!line(&pair[0]).ends_with(':') || pair[1].key == "-" || !pair[1].has_equals(&config.source.text))
     };
     let starts_document =
-        matches!(config.all, [first, second, ..] if line(first) == "---" && !has_equals(config, second));
+        matches!(config.all, [first, second, ..] if line(first) == "---" && !second.has_equals(&config.source.text));
     starts_document || config.all.windows(2).any(nests)
-}
-
-fn has_equals(config: &Config, entry: &Entry) -> bool {
-    config.source.text[entry.key_span.end..entry.value_span.start].contains('=')
 }
 
 fn is_variable(line: &str) -> bool {

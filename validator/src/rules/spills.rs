@@ -23,7 +23,7 @@ pub(crate) fn find(text: &str, entries: &[Entry]) -> Vec<Span> {
         let before = before.filter(|before| is_one_line_break(&text[before.span.end..entry.span.start]));
         let run = runs.last_mut().filter(|run| before.is_some_and(|before| before.span.end == run.end));
         // A JAAS option that lost its continuation is `name=value`, and hides its own secret.
-        let is_pair = is_name(&entry.key) && has_equals(text, entry) && !entry.value().trim_matches('=').is_empty();
+        let is_pair = is_name(&entry.key) && entry.has_equals(text) && !entry.value().trim_matches('=').is_empty();
         let lacks_value = |before: &Entry| before.value().is_empty() && catalog::is_secret(&before.key);
         let goes_on = |before: &Entry| !is_pair && secrets::holds_secret(&before.key, before.value());
         match run {
@@ -64,14 +64,10 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
 /// Whether the line is plainly meant as a setting, however its key is spelt.
 fn is_setting(text: &str, entry: &Entry) -> bool {
     let key = entry.key.as_str();
-    let is_dotted = key.contains('.') && (has_equals(text, entry) || !entry.value().is_empty());
+    let is_dotted = key.contains('.') && (entry.has_equals(text) || !entry.value().is_empty());
     let is_variable = || key.starts_with("KAFKA_") || keys::is_real(&key.to_lowercase().replace(['_', '-'], "."));
     // Separators that only look like one have a rule of their own.
     is_dotted || keys::is_real(key) || is_variable() || (key.contains('.') && !key.is_ascii())
-}
-
-fn has_equals(text: &str, entry: &Entry) -> bool {
-    text.get(entry.key_span.end..entry.value_span.start).is_some_and(|between| between.contains('='))
 }
 
 fn is_name(key: &str) -> bool {

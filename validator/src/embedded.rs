@@ -117,7 +117,7 @@ pub fn escape_value(value: &str) -> String {
 
 /// Whether the brokers of any release read this key.
 pub fn is_broker_key(key: &str) -> bool {
-    catalog::is_known(key) || catalog::unlisted(key).is_some()
+    rules::is_real(key)
 }
 
 /// Who else has a key of this name: `topic`, `producer` or `consumer`.

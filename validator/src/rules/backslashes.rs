@@ -1,7 +1,8 @@
 //! Backslashes that Java takes out of a value, or turns into something else.
 
+use super::keys::is_real;
 use super::secrets::holds_secret;
-use crate::catalog;
+
 use crate::config::Config;
 use crate::finding::{Draft, quote};
 use crate::parser::Entry;
@@ -65,10 +66,10 @@ fn fate(entry: &Entry, next: char) -> Option<String> {
         '/' if !is_pattern => None,
         't' | 'n' | 'r' | 'f' => {
             let may_have_lines = is_pattern || key.ends_with("jaas.config") || entry.raw.contains("-----BEGIN");
-            let is_kafkas = catalog::is_known(key) || catalog::unlisted(key).is_some();
+
             // Kafka trims white space off a value, and off the items of a list.
             let is_inside = entry.value().split([',', ';']).any(|item| item.trim().contains(char::is_control));
-            (is_kafkas && is_inside && !may_have_lines).then(|| "a control character".to_owned())
+            (is_real(key) && is_inside && !may_have_lines).then(|| "a control character".to_owned())
         }
         _ => Some(quote(&next.to_string())),
     }

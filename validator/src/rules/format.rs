@@ -93,7 +93,7 @@ fn is_json(text: &str) -> bool {
 fn is_base64(text: &str) -> bool {
     let packed: String = text.split_ascii_whitespace().collect();
     let decoded = STANDARD_NO_PAD.decode(packed.trim_end_matches('=')).unwrap_or_default();
-    settings(&decoded).keys().any(|key| catalog::is_known(key) || catalog::unlisted(key).is_some())
+    settings(&decoded).keys().any(|key| super::keys::is_real(key))
 }
 
 /// Flat `key: value` lines are properties too. YAML shows by a `---`, or by a key that opens an indented block.

@@ -110,7 +110,8 @@ pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
     Some(found.or_else(|| stray(config, entry)).unwrap_or_else(|| unknown(config, entry)))
 }
 
-pub(super) fn is_real(key: &str) -> bool {
+/// Whether the nodes of some release read the key, be it in a catalog or not.
+pub(crate) fn is_real(key: &str) -> bool {
     catalog::is_known(key) || catalog::unlisted(key).is_some()
 }
 

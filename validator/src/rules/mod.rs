@@ -54,7 +54,7 @@ pub(crate) mod upgrade;
 mod values;
 
 pub(crate) use format::{WRONG_FORMAT, check_kind, too_large};
-pub(crate) use keys::STRAY_LINE;
+pub(crate) use keys::{STRAY_LINE, is_real};
 pub(crate) use platform::TIERED_STORAGE_LIMIT;
 pub use secrets::HIDDEN;
 pub(crate) use secrets::{find as find_secret, holds_secret};

@@ -193,10 +193,7 @@ fn settings(nodes: &[File], drafts: &mut [Vec<Draft>]) {
                 show(&usual),
                 quote(nodes[usual_index].0)
             );
-            let draft = entry.map_or_else(
-                || SETTINGS_DIFFER.absent(key, &message),
-                |entry| SETTINGS_DIFFER.at_value(entry, &message),
-            );
+            let draft = SETTINGS_DIFFER.at_value_or_absent(entry, key, message);
             drafts[index].push(
                 draft.help(format!("give every node that reads it the same value{}", caution::before_changing(key))),
             );

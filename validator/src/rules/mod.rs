@@ -220,6 +220,14 @@ impl Rule {
         self.draft(Some(&entry.key), Some(entry.value_span.clone()), message.into())
     }
 
+    /// A finding on the value of `entry`, or if there is none, on `key` without a line.
+    pub(crate) fn at_value_or_absent(&self, entry: Option<&Entry>, key: &str, message: String) -> Draft {
+        match entry {
+            Some(entry) => self.at_value(entry, message),
+            None => self.absent(key, message),
+        }
+    }
+
     /// A finding on a setting's value, or without a line if the document does not set it.
     pub(crate) fn on<T>(&self, setting: &Setting<T>, message: impl Into<String>) -> Draft {
         self.draft(Some(setting.key), setting.entry().map(|entry| entry.value_span.clone()), message.into())

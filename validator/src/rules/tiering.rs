@@ -159,9 +159,6 @@ fn metadata_topic(config: &Config) -> Option<Draft> {
     let message = format!(
         "tiered storage's metadata topic needs {replicas} brokers and the cluster has {brokers}, so nothing is tiered"
     );
-    let draft = match entry {
-        Some(entry) => REPLICATION_ABOVE_BROKERS.at_value(entry, message),
-        None => REPLICATION_ABOVE_BROKERS.absent(&key, message),
-    };
+    let draft = REPLICATION_ABOVE_BROKERS.at_value_or_absent(entry, &key, message);
     Some(draft.help(format!("set {} to {brokers} or less, or add brokers", quote(&key))))
 }

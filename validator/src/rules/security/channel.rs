@@ -173,9 +173,6 @@ impl<'a> Channel<'a> {
     /// A finding on the line that gives this listener its protocol.
     pub fn at_protocol(&self, rule: &Rule, message: String) -> Draft {
         let keys = [crate::rules::listeners::MAP, "listeners"];
-        match keys.iter().find_map(|key| self.config.entry(key)) {
-            Some(entry) => rule.at_value(entry, message),
-            None => rule.absent("listeners", message),
-        }
+        rule.at_value_or_absent(keys.iter().find_map(|key| self.config.entry(key)), "listeners", message)
     }
 }

@@ -120,9 +120,6 @@ fn refusal(config: &Config, channel: &Channel, peer: Peer, principal: &Principal
     };
     let message =
         format!("nodes reach {} on {} as {who}, who is no super user, so {harm}", peer.name(), channel.title());
-    let draft = match entry {
-        Some(entry) => NODE_NOT_SUPER_USER.at_value(entry, message),
-        None => NODE_NOT_SUPER_USER.absent(SUPER_USERS, message),
-    };
+    let draft = NODE_NOT_SUPER_USER.at_value_or_absent(entry, SUPER_USERS, message);
     Some(draft.severity(if stops_quorum { Severity::Error } else { Severity::Warning }).help(help))
 }

@@ -107,10 +107,7 @@ fn not_offered_to_controllers(channel: &Channel) -> Option<Draft> {
         channel.title(),
         list(offered, "and")
     );
-    let draft = match channel.config.entry(key) {
-        Some(entry) => CONFLICTING_SETTINGS.at_value(entry, message),
-        None => CONFLICTING_SETTINGS.absent(key, message),
-    };
+    let draft = CONFLICTING_SETTINGS.at_value_or_absent(channel.config.entry(key), key, message);
     Some(draft.help(format!("add it to `{}{ENABLED}`, or set `{key}` to one that is there", channel.prefix)))
 }
 

@@ -41,8 +41,8 @@ impl Class {
 
 pub(crate) const AUTHORIZER: &str = "authorizer.class.name";
 pub(crate) const LOGIN_MODULE: &str = "sasl.jaas.config";
-const LOGIN_HANDLER: &str = "sasl.login.callback.handler.class";
-const SERVER_HANDLER: &str = "sasl.server.callback.handler.class";
+pub(crate) const LOGIN_HANDLER: &str = "sasl.login.callback.handler.class";
+pub(crate) const SERVER_HANDLER: &str = "sasl.server.callback.handler.class";
 const PRINCIPAL_BUILDER: &str = "principal.builder.class";
 
 #[rustfmt::skip]

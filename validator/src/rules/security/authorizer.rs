@@ -3,7 +3,7 @@
 use super::channel::Channel;
 use super::mapping::{FOR_CERTIFICATES, FOR_KERBEROS, Mapper};
 use super::tls;
-use crate::catalog::classes::{KRAFT_AUTHORIZER, OLD_AUTHORIZER, ZOOKEEPER_AUTHORIZER};
+use crate::catalog::classes::{AUTHORIZER, KRAFT_AUTHORIZER, OLD_AUTHORIZER, ZOOKEEPER_AUTHORIZER};
 use crate::config::Config;
 use crate::finding::{Draft, quote};
 use crate::parser::{Entry, trim};
@@ -46,7 +46,6 @@ rules! {
 
 pub(super) const SUPER_USERS: &str = "super.users";
 pub(super) const ALLOW_EVERYONE: &str = "allow.everyone.if.no.acl.found";
-pub(super) const AUTHORIZER: &str = "authorizer.class.name";
 
 pub(super) fn check(config: &Config, channels: &[Channel], drafts: &mut Vec<Draft>) {
     drafts.extend(trailing_space(config));

@@ -3,14 +3,14 @@
 use super::channel::{Channel, ENABLED, Peer};
 use super::jaas::Login;
 use super::sasl::{SASL_INCOMPLETE, SIGN_IN_FAILS, UNSIGNED_TOKENS};
-use crate::catalog::classes::{self, KERBEROS_MODULE, OAUTH_MODULE, PLAIN_MODULE, SCRAM_MODULE};
+use crate::catalog::classes::{
+    self, KERBEROS_MODULE, LOGIN_HANDLER, OAUTH_MODULE, PLAIN_MODULE, SCRAM_MODULE, SERVER_HANDLER,
+};
 use crate::config::Role;
 use crate::finding::{Draft, quote};
 use crate::parser::Entry;
 use crate::{Mode, Severity, value};
 
-const SERVER_HANDLER: &str = "sasl.server.callback.handler.class";
-const LOGIN_HANDLER: &str = "sasl.login.callback.handler.class";
 const SERVICE_NAME: &str = "sasl.kerberos.service.name";
 const KEYS_URL: &str = "sasl.oauthbearer.jwks.endpoint.url";
 const TOKEN_URL: &str = "sasl.oauthbearer.token.endpoint.url";

@@ -1,10 +1,10 @@
 //! Whether the authorizer lets the nodes themselves in.
 
-use super::authorizer::{ALLOW_EVERYONE, AUTHORIZER, SUPER_USERS, has_own_names, super_users};
+use super::authorizer::{ALLOW_EVERYONE, SUPER_USERS, has_own_names, super_users};
 use super::channel::{Channel, Peer};
 use super::mapping::FOR_KERBEROS;
 use super::tls;
-use crate::catalog::classes::{KRAFT_AUTHORIZER, ZOOKEEPER_AUTHORIZER};
+use crate::catalog::classes::{AUTHORIZER, KRAFT_AUTHORIZER, ZOOKEEPER_AUTHORIZER};
 use crate::config::{Config, Role};
 use crate::finding::{Draft, quote};
 use crate::rules::listeners::Node;

@@ -96,7 +96,10 @@ pub fn of_steps(
         for node in step.nodes.iter().filter_map(|id| observation.node(*id)) {
             // Any write replaces a file that was edited by hand, and with it what the node may have read there.
             let undoes_edits = step.kind == StepKind::Write && !node.hand_edits().is_empty();
-            let Some(files) = replay.files(node.id).filter(|_| restarts || undoes_edits) else { continue };
+            if !restarts && !undoes_edits {
+                continue;
+            }
+            let Some(files) = replay.files(node.id) else { continue };
             let (file, overrides) = (files.next(), replay.overrides(node.id));
             let mut changes = files.changes(&file, overrides, observation);
             if files.is_blind {
@@ -164,12 +167,14 @@ impl Incoming {
     fn check_start(&mut self, node: &Node, phase: Phase, files: &Files, overrides: [&Settings; 2]) {
         let (id, file) = (node.id, files.next());
         let on_node = |code, message| Blocker { nodes: vec![id], ..Blocker::new(code, message) };
-        let refusal = node.refused_base();
+
         let blocker = if let Some(fault) = files.fault(&file) {
             let message =
                 format!("node {id} would not start from its file: {fault}. Correct the revision, or its base file");
             Some(on_node(BlockerCode::UnbootableFile, message))
-        } else if let Some(why) = refusal.filter(|_| phase != Phase::Repair) {
+        } else if phase != Phase::Repair
+            && let Some(why) = node.refused_base()
+        {
             let message = format!(
                 "node {id} would not start from its base file: {why}. Its agent keeps the last good one. Correct the \
                  base file, or take the edit back"

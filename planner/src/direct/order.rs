@@ -22,8 +22,10 @@ impl<'a> RestartOrder<'a> {
             if partition.isr.len() < replicas.len() {
                 lagging.extend(replicas.iter().filter(|node| !partition.isr.contains(node)));
             }
-            for &low in replicas.iter().filter(|_| max_parallel > 1) {
-                partners.extend(replicas.iter().filter(|high| low < **high).map(|high| (low, *high)));
+            if max_parallel > 1 {
+                for &low in replicas {
+                    partners.extend(replicas.iter().filter(|high| low < **high).map(|high| (low, *high)));
+                }
             }
         }
         Self { observation, lagging, partners, max_parallel: max_parallel.max(1) as usize }

@@ -98,7 +98,9 @@ pub(crate) fn judge(
     let repairing = script.steps.iter().any(|step| step.phase == Phase::Repair);
     let mut blockers = blocker::of_view(observation, repairing);
     blockers.extend(script.blockers.iter().cloned());
-    blockers.extend(thread_counts::of_dropped_overrides(model).filter(|_| !script.steps.is_empty()));
+    if !script.steps.is_empty() {
+        blockers.extend(thread_counts::of_dropped_overrides(model));
+    }
     blockers.extend(cordoned::traps(&script.steps, observation));
     blockers.extend(blocker::of_lockouts(&script.variants, after, observation));
     blockers.extend(blocker::of_listeners(&script.variants, observation));

@@ -38,10 +38,11 @@ pub fn flattened(goal: &WantedByKey, model: &Model) -> Vec<Warning> {
         for slot in setting.acting() {
             by_value.entry(setting.running(slot)).or_default().push(slot.node);
         }
-        let others = by_value.iter().filter(|(running, _)| **running != Some(value));
-        let Some((_, odd)) = others.min_by_key(|(_, nodes)| nodes.len()).filter(|_| by_value.len() > 1) else {
+        if by_value.len() < 2 {
             continue;
-        };
+        }
+        let others = by_value.iter().filter(|(running, _)| **running != Some(value));
+        let Some((_, odd)) = others.min_by_key(|(_, nodes)| nodes.len()) else { continue };
         let today = by_value
             .iter()
             .map(|(running, nodes)| format!("{} on {}", words::value(key, *running), words::nodes(nodes)));

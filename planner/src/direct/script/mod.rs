@@ -180,6 +180,10 @@ impl<'a> Writer<'a> {
     /// give it another, and one that has the value from a rollout that was given up proves nothing.
     fn canary(&self) -> Option<NodeId> {
         let brokers = || self.observation.brokers();
+        if self.terms.options.bake_seconds == 0 || brokers().count() < 2 {
+            // Going first proves nothing without a bake, and protects nobody without a second broker.
+            return None;
+        }
         let mut takers: BTreeMap<_, BTreeSet<NodeId>> = BTreeMap::new();
         for change in self.script.variants.iter().filter(|it| self.phases.get(&*it.key) == Some(&Phase::Live)) {
             let among_brokers = brokers().map(|node| node.id).filter(|id| change.nodes.contains(id));
@@ -190,7 +194,7 @@ impl<'a> Writer<'a> {
         let canary = brokers().min_by_key(|node| {
             (Some(node.id) != self.terms.canary, untried(node.id), Some(node.id) == active, node.id)
         });
-        canary.map(|node| node.id).filter(|_| self.terms.options.bake_seconds > 0 && brokers().count() > 1)
+        canary.map(|node| node.id)
     }
 
     fn live(&mut self, phase: Phase, canary: Option<NodeId>, reason: &str) {
@@ -220,9 +224,9 @@ impl<'a> Writer<'a> {
                     None => merged.push(round),
                 }
             }
-            match route.end.cluster.clone().filter(|_| route.pins) {
-                Some(value) => self.script.pinned.insert((*key).to_owned(), value),
-                None => self.script.pinned.remove(*key),
+            match &route.end.cluster {
+                Some(value) if route.pins => self.script.pinned.insert((*key).to_owned(), value.clone()),
+                _ => self.script.pinned.remove(*key),
             };
         }
         self.push_rounds(merged, phase, reason);

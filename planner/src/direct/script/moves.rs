@@ -59,7 +59,9 @@ pub fn drop_own_override(setting: &mut Setting, index: usize, end: &Placement) -
     if slot.own.is_none() || end.brokers.contains_key(&slot.node) {
         return None;
     }
-    if let Some(coming) = end.cluster.as_deref().filter(|_| setting.cluster.is_none()) {
+    if setting.cluster.is_none()
+        && let Some(coming) = end.cluster.as_deref()
+    {
         // The broker would fall back to its start value until the cluster-level override is there. If its own is what
         // keeps that away, it steps towards it.
         let is_in_the_way = !thread_counts::may_jump(setting, slot.own.as_deref(), Some(coming));

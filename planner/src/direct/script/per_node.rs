@@ -17,7 +17,9 @@ pub fn place(setting: &Setting, want: &Wanted, reach: Reach, mut end: Placement)
     if reach == Reach::Cluster && end.cluster.is_none() {
         end.cluster = cluster_level(setting, want).map(str::to_owned);
     }
-    if let Some(value) = end.cluster.clone().filter(|_| keys::is_thread_count(&setting.key)) {
+    if keys::is_thread_count(&setting.key)
+        && let Some(value) = end.cluster.clone()
+    {
         // It reaches the controllers too, whose files must then be near it.
         for slot in setting.slots.iter().filter(|slot| slot.agent && !slot.acts) {
             end.files.entry(slot.node).or_insert_with(|| value.clone());
@@ -37,13 +39,16 @@ fn cluster_level<'a>(setting: &'a Setting, want: &'a Wanted) -> Option<&'a str> 
     let present = setting.cluster.as_deref();
     let mut controllers = setting.acting().filter(|slot| !slot.broker).peekable();
     let Some(first) = controllers.peek() else {
-        return present.filter(|_| setting.acting().any(|slot| setting.wanted(slot, want) == present));
+        // No controller needs one. One that is there stays for as long as it suits some broker.
+        let suits_a_broker = setting.acting().any(|slot| setting.wanted(slot, want) == present);
+        return if suits_a_broker { present } else { None };
     };
     let value = setting.wanted(first, want);
     if !controllers.clone().all(|slot| setting.wanted(slot, want) == value) {
         return None;
     }
-    value.filter(|_| present == value || controllers.any(|slot| setting.start(slot) != value))
+    let is_needed = controllers.any(|slot| setting.start(slot) != value);
+    if is_needed || present == value { value } else { None }
 }
 
 fn needs_own(setting: &Setting, slot: &Slot, wanted: Option<&str>, reach: Reach, end: &Placement) -> bool {

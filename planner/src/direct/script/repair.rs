@@ -15,7 +15,10 @@ impl Writer<'_> {
             let setting = &self.settings[key];
             !keys::is_thread_count(key) || setting.slots.iter().any(|slot| setting.traps(slot))
         });
-        routes.retain(|_| !self.terms.doubted);
+        if self.terms.doubted {
+            // These very values have made a node fail, so no repair brings them in.
+            routes.clear();
+        }
         let sighted = observation.any_broker_answers();
         let mut stopped_wave = None;
         let mut candidates: Vec<&Node> = observation.nodes.iter().filter(|node| node.agent_answers).collect();

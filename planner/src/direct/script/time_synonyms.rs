@@ -17,8 +17,11 @@ impl Writer<'_> {
             !self.owed.is_empty() || self.script.changes.iter().any(|change| change.method == Method::Restart);
         let exposed = self.phases.keys().any(|key| is_log_key(key))
             || (restarts && model.overridden().into_iter().any(is_log_key));
+        if !exposed {
+            return;
+        }
         let mut round = Round::default();
-        for key in keys::TIMES_WITH_SYNONYMS.into_iter().filter(|_| exposed) {
+        for key in keys::TIMES_WITH_SYNONYMS {
             let Some(setting) = self.settings.get_mut(key).filter(|setting| setting.cluster.is_none()) else {
                 continue;
             };

@@ -16,7 +16,7 @@ impl Rollout {
     }
 
     pub(crate) fn hold_in_force(&self) -> Option<&Prerequisite> {
-        self.hold.as_ref().filter(|_| !self.reverting && !self.undoes_last_change)
+        if self.reverting || self.undoes_last_change { None } else { self.hold.as_ref() }
     }
 
     /// The hold that keeps the step at `index` from beginning.

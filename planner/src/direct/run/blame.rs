@@ -14,7 +14,7 @@ use crate::{Node, NodeId, PartitionId, Rollout, Stage, words};
 impl Direct<'_> {
     /// The partitions for which a node should be in sync and is not, each with its leader.
     fn lagging(&self, with_excused: bool, node: &Node) -> Vec<(PartitionId, NodeId)> {
-        let excused = self.progress.excused.get(&node.id).filter(|_| !with_excused);
+        let excused = if with_excused { None } else { self.progress.excused.get(&node.id) };
         let mut lagging = Vec::new();
         for (topic, partition) in self.observation.partitions().filter(|(_, partition)| partition.lacks(node.id)) {
             let id = topic.id_of(partition);

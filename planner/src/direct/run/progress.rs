@@ -189,7 +189,11 @@ impl Progress {
 
     /// Takes in the overrides of nodes that were down when the rollout was planned, while they are still as found.
     pub(super) fn complete_before(&mut self, model: &Model) {
-        for (key, placement) in self.before.iter_mut().filter(|_| !self.altered) {
+        if self.altered {
+            // What the nodes show now may be our own doing.
+            return;
+        }
+        for (key, placement) in &mut self.before {
             let found = model.setting(key).overrides();
             placement.brokers.extend(found.brokers);
             placement.cluster = placement.cluster.take().or(found.cluster);

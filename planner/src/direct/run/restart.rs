@@ -39,13 +39,15 @@ impl Direct<'_> {
         let was_down = self.observation.node(id).is_some_and(Node::is_stopped);
         let progress = &mut *self.progress;
         progress.tokens += 1;
+        // The hook belongs to the restart that was asked for, and is not run on the way back.
+        let runs_hook = progress.owed_restarts.contains(&id) && !turn.rollout.reverting;
         let restart = Restart {
             token: format!("{}/{}", turn.rollout.id, progress.tokens),
             permitted_until: permission_from(turn.now),
             stage: RestartStage::Requested,
             led: placed_by_hand.then(|| led.map(|(topic, partition)| topic.id_of(partition)).collect()),
             new_process_at: None,
-            hook: progress.hook.clone().filter(|_| progress.owed_restarts.contains(&id) && !turn.rollout.reverting),
+            hook: if runs_hook { progress.hook.clone() } else { None },
             was_down,
         };
         progress.restarts.insert(id, restart);
@@ -65,7 +67,9 @@ impl Direct<'_> {
             progress.owed_restarts.remove(&id);
             let is_for_it = |step: &&mut Step| step.is_open() && step.changes_nodes() && step.nodes == [id];
             for step in turn.rollout.steps.iter_mut().filter(is_for_it) {
-                if let Some(reload) = progress.reload.as_mut().filter(|_| step.state == StepState::Running) {
+                if step.state == StepState::Running
+                    && let Some(reload) = &mut progress.reload
+                {
                     reload.attempt = None;
                 }
                 step.finish(StepState::Skipped, turn.now);
@@ -155,7 +159,11 @@ impl Direct<'_> {
     /// Renews a permission that has run out, for as long as the gate stays open and the restart is still wanted.
     fn await_stop(&mut self, turn: &mut Turn, node: &Node, restart: &Restart, state: &str) -> DirectAnswer {
         let id = node.id;
-        let error = node.agent.as_ref().and_then(|agent| agent.error.as_ref()).filter(|_| !node.is_stopped());
+        let error = match &node.agent {
+            // Of a stopped node, the error is why its last process exited, which is not what holds this up.
+            Some(agent) if !node.is_stopped() => agent.error.as_ref(),
+            _ => None,
+        };
         let waiting = Answer::wait(format!("node {id}: {}", error.map_or(state, String::as_str)), vec![id]);
         if turn.now < restart.permitted_until {
             return waiting;

@@ -85,7 +85,7 @@ pub(super) fn assess_restarts(
             // An override of ours stays in force until the restarts are over.
             let changes_min_isr =
                 plan.changes.iter().any(|change| change.key == MIN_ISR) && !snapshot.ours.holds(MIN_ISR);
-            let min_isr = number(after, MIN_ISR).filter(|_| changes_min_isr);
+            let min_isr = if changes_min_isr { number(after, MIN_ISR) } else { None };
             risk::of_partitions(seen, nodes, min_isr)
         }
         None => {

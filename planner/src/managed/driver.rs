@@ -98,7 +98,8 @@ impl<'a> Managed<'a> {
         let rollout = &*turn.rollout;
         let was_let_in_before = !rollout.is_going_back() && !is_ungated(rollout);
         let has_updated = self.push.touched && !self.push.doubtful;
-        let brokers = self.brokers.filter(|_| was_let_in_before && has_updated && !rollout.aborting);
+        let would_be_our_doing = was_let_in_before && has_updated;
+        let brokers = if would_be_our_doing && !rollout.aborting { self.brokers } else { None };
         let Some(denial) = brokers.and_then(|seen| seen.gaps.iter().find(|gap| gap.denied)) else {
             self.push.denied_since = None;
             // Without a bake, no signal would notice that there is no broker left to ask.

@@ -59,8 +59,10 @@ pub(super) fn schedule(inputs: &Inputs, wanted: &Settings, document: &Settings, 
     }
 
     let held = snapshot.ours.held();
-    let last_update = plan.steps.iter().rposition(|step| step.kind == StepKind::Update);
-    let Some(last_update) = last_update.filter(|_| observation.is_some() && !held.is_empty()) else {
+    if observation.is_none() || held.is_empty() {
+        return Folding::default();
+    }
+    let Some(last_update) = plan.steps.iter().rposition(|step| step.kind == StepKind::Update) else {
         return Folding::default();
     };
     let Step { phase, nodes, .. } = plan.steps[last_update].clone();
@@ -74,7 +76,7 @@ pub(super) fn schedule(inputs: &Inputs, wanted: &Settings, document: &Settings, 
     let aim = |key: &String| Aim {
         value: document.get(key).or(defaults.get(key)).cloned(),
         is_in_document: document.contains_key(key),
-        theirs: snapshot.ours.live.get(key).filter(|_| !wanted.contains_key(key)).cloned().unwrap_or_default(),
+        theirs: snapshot.ours.coming_back(key, &wanted).cloned().unwrap_or_default(),
     };
     Folding { aims: held.into_iter().map(|key| (key.clone(), aim(key))).collect(), ..Folding::default() }
 }
@@ -84,7 +86,7 @@ impl Aim {
     fn pin(&self, setting: &Setting) -> Option<String> {
         let lacks_value = |slot| self.is_in_document && setting.start(slot) != self.value.as_deref();
         let needs_pin = setting.cluster_only || setting.slots.iter().any(|slot| slot.fragile || lacks_value(slot));
-        self.value.clone().filter(|_| needs_pin && self.theirs.cluster.is_none())
+        if needs_pin && self.theirs.cluster.is_none() { self.value.clone() } else { None }
     }
 }
 

@@ -62,7 +62,9 @@ pub fn plan_live(name: &str, inputs: &Inputs, ledger: &Ledger, is_on: bool, by_u
     plan.findings.clone_from(&by_update.findings);
     plan.blockers.retain(|blocker| blocker.code != BlockerCode::NodeUnreachable);
     plan.blockers.extend(blind.into_iter().filter(|blocker| blocker.code == BlockerCode::NodeUnreachable));
-    plan.blockers.extend(snapshot.busy().filter(|_| !plan.steps.is_empty()));
+    if !plan.steps.is_empty() {
+        plan.blockers.extend(snapshot.busy());
+    }
     plan.unmanaged.retain(|other| !snapshot.ours.holds(&other.key));
     for change in plan.changes.iter_mut().filter(|change| change.restored && by_revision(&revision, &change.key)) {
         change.restored = false;

@@ -40,6 +40,11 @@ impl Ours {
         if self.live.contains_key(key) { self.applied.get(key) } else { self.pinned.get(key) }
     }
 
+    /// The overrides that a live key of ours has displaced, if they come back because `wanted` no longer sets it.
+    pub(super) fn coming_back(&self, key: &str, wanted: &Settings) -> Option<&Placement> {
+        if wanted.contains_key(key) { None } else { self.live.get(key) }
+    }
+
     /// The keys that an override of ours holds.
     pub(super) fn held(&self) -> BTreeSet<&String> {
         self.live.keys().chain(self.pinned.keys()).collect()

@@ -112,7 +112,7 @@ fn changes(inputs: &Inputs, wanted: &Settings, document: &Settings, nodes: &[Nod
         let in_document = document.get(key).or(defaults.get(key));
         let is_unread = readable.is_none() && ours.live.contains_key(key);
         let from = if is_unread { ours.last_set(key) } else { overrides.get(key).or(in_attached) };
-        let theirs = ours.live.get(key).filter(|_| !wanted.contains_key(key)).and_then(|it| it.cluster.as_ref());
+        let theirs = ours.coming_back(key, &wanted).and_then(|it| it.cluster.as_ref());
         let to = theirs.or(in_document);
         let method = if snapshot.has_effect(key) { Method::Managed } else { Method::None };
         // A key without effect is worth no restart, so it may never reach MSK. Once applied, it is not news.

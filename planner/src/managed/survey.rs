@@ -22,8 +22,11 @@ pub fn status(snapshot: &Snapshot, observation: Option<&Observation>, now: Times
     status.tiered = snapshot.cluster.tiered;
     if !snapshot.cluster.is_active() {
         let problem = format!("MSK reports the cluster as {}", snapshot.cluster.describe_state());
-        for node in status.nodes.iter_mut().filter(|_| observation.is_none()) {
-            (node.ready, node.reason) = (false, Some(problem.clone()));
+        if observation.is_none() {
+            // MSK's word is then all that there is on each broker.
+            for node in &mut status.nodes {
+                (node.ready, node.reason) = (false, Some(problem.clone()));
+            }
         }
         status.problems.push(problem);
     }
@@ -78,10 +81,11 @@ pub fn drift(
         // The document is meant to lag behind these, so only the brokers can say what they run.
         expected.retain(|key, _| !snapshot.ours.live.contains_key(key));
     }
+    expected.retain(|key, _| snapshot.has_effect(key));
     for (key, expected) in expected {
         let actual = attached.get(&key).or(defaults.get(&key));
         let source = if attached.contains_key(&key) { Layer::File } else { Layer::Default };
-        for node in brokers::ids(snapshot, observation).into_iter().filter(|_| snapshot.has_effect(&key)) {
+        for node in brokers::ids(snapshot, observation) {
             let key = key.clone();
             if actual != Some(&expected) && !report.drift.iter().any(|drift| drift.node == node && drift.key == key) {
                 report.unverified.retain(|it| it.node != node || it.key != key);

@@ -109,7 +109,9 @@ pub(super) fn notes(inputs: &Inputs, wanted: &Settings, document: &Settings) -> 
         !has(wanted, main) && !unset.contains(main) && before.get(main) == after.get(main)
     };
     let carried: Vec<_> = document.keys().map(String::as_str).filter(is_carried).collect();
-    if let Some(attached) = snapshot.cluster.attached.as_ref().filter(|_| !carried.is_empty()) {
+    if !carried.is_empty()
+        && let Some(attached) = &snapshot.cluster.attached
+    {
         notes.push(format!(
             "Carried over from {attached}: {}. To take one out of MSK's configuration, add the line `# kafconf: unset \
              KEY` to the revision.",

@@ -45,7 +45,10 @@ impl Ledger {
             (from != to).then(|| format!("{key} from {} to {}", words::value(key, from), words::value(key, to)))
         };
         let changes: Vec<String> = keys.into_iter().filter_map(change).collect();
-        let attached = snapshot.cluster.attached.as_ref().filter(|_| !changes.is_empty())?;
+        if changes.is_empty() {
+            return None;
+        }
+        let attached = snapshot.cluster.attached.as_ref()?;
         Some(format!(
             "Somebody has attached {attached} since kafconf's last rollout. It changes what the applied revision does \
              not set: {}. The next apply carries that over.",

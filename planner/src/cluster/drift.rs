@@ -105,11 +105,13 @@ pub fn drift(applied: &Settings, observation: &Observation, now: Timestamp) -> D
         let setting = model.setting(&key);
         for node in observation.nodes.iter().filter(|node| node.broker || catalog::acts_on_controller(&key)) {
             let slot = setting.slots.iter().find(|slot| slot.node == node.id);
-            let Some(expected) = applied.on(node.id).get(&key).filter(|_| slot.is_none_or(|slot| slot.acts)) else {
+            if slot.is_some_and(|slot| !slot.acts) {
                 continue;
-            };
+            }
+            let Some(expected) = applied.on(node.id).get(&key) else { continue };
             let opaque = setting.is_opaque(Some(expected));
-            let slot = slot.filter(|_| observation.is_up(node));
+            // The files of a node that is down do not say what it runs.
+            let slot = if observation.is_up(node) { slot } else { None };
             let actual = slot.map(|slot| setting.actual(slot));
             let reason = match slot.zip(actual) {
                 None if observation.is_up(node) => "the node does not describe its settings",

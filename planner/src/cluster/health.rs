@@ -50,7 +50,7 @@ impl fmt::Display for NodeHealth {
 impl Node {
     /// What its agent says of the process, if the agent answers.
     pub fn process(&self) -> Option<Process> {
-        self.agent.as_ref().filter(|_| self.agent_answers).map(|agent| agent.process)
+        if self.agent_answers { self.agent.as_ref().map(|agent| agent.process) } else { None }
     }
 
     /// The keys that somebody has changed in its config file by hand, as far as its agent tells.

@@ -62,7 +62,10 @@ pub(super) fn set_keys(model: &Model) -> BTreeSet<&str> {
 
 pub(super) fn row(setting: &Setting, applied: Option<&Expected>, observation: &Observation) -> ValueRow {
     let cells = observation.nodes.iter().map(|node| {
-        let slot = setting.acting().find(|slot| slot.node == node.id).filter(|_| observation.is_up(node))?;
+        if !observation.is_up(node) {
+            return None;
+        }
+        let slot = setting.acting().find(|slot| slot.node == node.id)?;
         let value = setting.actual(slot).or(slot.reported.as_deref());
         let expected = applied.and_then(|applied| applied.on(node.id).get(&setting.key)).cloned();
         let drifted = value != Some(HIDDEN) && expected.as_ref().is_some_and(|expected| value != Some(expected));

@@ -39,7 +39,9 @@ impl RestartChoice {
         let mut blockers = unavailable(&self.nodes, observation);
         let named = observation.nodes.iter().filter(|node| self.nodes.contains(&node.id));
         let nodes: Vec<NodeId> = named.filter(|node| !self.includes(node)).map(|node| node.id).collect();
-        if let Some(role) = self.role.filter(|_| !nodes.is_empty()) {
+        if !nodes.is_empty()
+            && let Some(role) = self.role
+        {
             let message = format!("there is no {role} on {}. Name another node, or another role", words::nodes(&nodes));
             blockers.push(Blocker { nodes, ..Blocker::new(BlockerCode::UnsupportedChange, message) });
         }

@@ -63,7 +63,10 @@ impl Setting {
     /// What the node runs, going by its own word where that can be compared.
     pub fn actual<'a>(&'a self, slot: &'a Slot) -> Option<&'a str> {
         let running = self.running(slot);
-        slot.reported.as_deref().filter(|_| running.is_some() && !self.is_opaque(running)).or(running)
+        if running.is_none() || self.is_opaque(running) {
+            return running;
+        }
+        slot.reported.as_deref().or(running)
     }
 
     pub fn layer(&self, slot: &Slot) -> Layer {
@@ -97,7 +100,7 @@ impl Setting {
 
     /// What the node's file would give under a placement.
     pub fn file_under<'a>(&'a self, slot: &'a Slot, placement: &'a Placement) -> Option<&'a str> {
-        let written = placement.files.get(&slot.node).filter(|_| slot.agent);
+        let written = if slot.agent { placement.files.get(&slot.node) } else { None };
         written.or(slot.base.as_ref()).or(self.default.as_ref()).map(String::as_str)
     }
 

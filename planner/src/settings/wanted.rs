@@ -72,9 +72,9 @@ pub fn snapshot(setting: &Setting, unwell: &BTreeSet<NodeId>) -> Placement {
     };
     let files = setting.slots.iter().filter(|slot| slot.agent).filter_map(|slot| {
         let is_model = |peer: &&Slot| peer.agent && peer.broker == slot.broker && !unwell.contains(&peer.node);
-        let peer = setting.slots.iter().find(is_model).filter(|_| unwell.contains(&slot.node));
         // A thread count is bound to the node's own overrides, so no peer can speak for it.
-        let model = peer.filter(|_| !keys::is_thread_count(&setting.key)).unwrap_or(slot);
+        let goes_by_peer = unwell.contains(&slot.node) && !keys::is_thread_count(&setting.key);
+        let model = if goes_by_peer { setting.slots.iter().find(is_model).unwrap_or(slot) } else { slot };
         Some((slot.node, running_file(model)?))
     });
     Placement { files: files.collect(), ..setting.overrides() }

@@ -49,7 +49,10 @@ pub(crate) fn of_partitions(observation: &Observation, nodes: &[NodeId], min_isr
     let mut single = Risk::new(RiskCode::SingleReplicaOffline, String::new());
     let mut tight = Risk::new(RiskCode::NoIsrHeadroom, String::new());
     for topic in &observation.topics {
-        let min_isr = inherited.filter(|_| !topic.own.contains(MIN_ISR)).unwrap_or_else(|| topic.min_isr());
+        let min_isr = match inherited {
+            Some(inherited) if !topic.own.contains(MIN_ISR) => inherited,
+            _ => topic.min_isr(),
+        };
         let unspared = topic.partitions.iter().filter(|partition| partition.replicas.len() <= min_isr.max(1));
         for partition in unspared.filter(|partition| partition.replicas.iter().any(|node| nodes.contains(node))) {
             let risk = if partition.replicas.len() == 1 { &mut single } else { &mut tight };

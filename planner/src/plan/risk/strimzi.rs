@@ -4,8 +4,10 @@ use crate::{Node, Observation, Risk, RiskCode, Step, StepKind};
 
 /// The risk of setting overrides on a cluster that Strimzi manages.
 pub fn of_strimzi(steps: &[Step], observation: &Observation) -> Option<Risk> {
-    let alters = steps.iter().any(|step| step.kind == StepKind::Alter);
-    let sign = observation.brokers().filter(|_| alters).find_map(sign_of_strimzi)?;
+    if steps.iter().all(|step| step.kind != StepKind::Alter) {
+        return None;
+    }
+    let sign = observation.brokers().find_map(sign_of_strimzi)?;
     let message = format!(
         "Strimzi seems to manage this cluster, going by {sign}. Its operator undoes a live change within two minutes, \
          whatever that does to the data. Make the change in its `Kafka` resource"

@@ -61,9 +61,10 @@ impl Watchers<'_> {
     /// begins by bringing nodes back is not held up by their being down.
     pub fn risks_of_replication(&self, steps: &[Step]) -> Vec<Risk> {
         let repairs = steps.iter().any(|step| step.phase == Phase::Repair);
-        let Some(observation) = self.observation.filter(|_| self.bake_seconds > 0 && !repairs) else {
+        if self.bake_seconds == 0 || repairs {
             return Vec::new();
-        };
+        }
+        let Some(observation) = self.observation else { return Vec::new() };
         let mut risks = Vec::new();
         for node in observation.nodes.iter().filter(|node| !node.failed_log_dirs.is_empty()) {
             let directories = words::list(&node.failed_log_dirs);

@@ -88,7 +88,7 @@ impl Rollout {
                 cause,
                 author: Some(self.author.clone()),
                 rollout: Some(self.id.clone()),
-                revision: self.target.clone().filter(|_| cause != ChangeCause::FileEdit),
+                revision: if cause == ChangeCause::FileEdit { None } else { self.target.clone() },
                 why,
             };
             let is_put_back = self.state == RolloutState::RolledBack && !self.left_in_place.contains(&entry.key);
@@ -160,7 +160,7 @@ impl KnownDrift {
                 news.entry(change).or_default().insert(gone.node);
             }
         }
-        let rollout = latest_rollout.filter(|_| !drift.is_empty()).map(str::to_owned);
+        let rollout = if drift.is_empty() { None } else { latest_rollout.map(str::to_owned) };
         *self = Self { drift, rollout };
 
         let entry = |((key, from, to, cause, why), nodes): (_, BTreeSet<NodeId>)| {

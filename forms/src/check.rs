@@ -40,7 +40,8 @@ impl Document {
         };
         let mut findings = report.findings;
         let is_overruled = flags.or(&self.comments).kafka_version.is_some();
-        for version in self.found.other_versions.iter().filter(|_| !is_overruled) {
+        let other_versions: &[KafkaVersion] = if is_overruled { &[] } else { &self.found.other_versions };
+        for version in other_versions {
             let there = self.parsed().check(&Options { kafka_version: version.clone(), ..options.clone() });
             let known: std::collections::HashSet<_> = findings.iter().map(|old| (old.rule.clone(), old.line)).collect();
             findings.extend(there.findings.into_iter().filter(|new| !known.contains(&(new.rule.clone(), new.line))));

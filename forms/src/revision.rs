@@ -25,7 +25,10 @@ impl Document {
             Revision { text: String::new(), left_out: Vec::new(), unprinted: self.never_logged(), lines: Vec::new() };
         let mut errors = Vec::new();
         for (index, setting) in self.found.settings.iter().enumerate() {
-            let Some(place) = setting.place.as_ref().filter(|_| !setting.is_default) else { continue };
+            let Some(place) = &setting.place else { continue };
+            if setting.is_default {
+                continue;
+            }
             if self.stays_behind(setting) {
                 revision.left_out.push(place.spelling.clone());
             } else if setting.value.is_none() && self.found.form.is_dump() {

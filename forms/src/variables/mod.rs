@@ -73,7 +73,8 @@ impl Container {
         self.add_settings(naming, &mut found);
 
         let starts_as_usual = self.command.as_deref().is_none_or(starts_broker);
-        let image = self.image.as_ref().filter(|_| starts_as_usual);
+        // What an image fills in, it does in its own entry point.
+        let image = if starts_as_usual { self.image.as_ref() } else { None };
         if image.is_none() && !self.seems_a_broker(&found) {
             return None;
         }
@@ -130,7 +131,9 @@ impl Container {
             let is_repeated = last[name] != index && self.variables[last[name]].value.text == variable.value.text;
             if is_meant && !is_repeated {
                 let setting = self.setting(&key, variable, found);
-                if let Some(slip) = variable.slip.filter(|_| self.form == Form::Compose) {
+                if self.form == Form::Compose
+                    && let Some(slip) = variable.slip
+                {
                     let message = format!("{} {slip}", quote(name));
                     remark(
                         IGNORED_VARIABLE,

@@ -43,8 +43,9 @@ pub(super) fn read(node: &Node, path: &Path) -> Option<Found> {
     let mut found = Container { form, name, image, variables, command, gap: gap(node) }.read()?;
     found.is_isolated = form == Form::Compose && node.get("network_mode").is_none();
     let replicas = replicas(form, node, path);
-    found.stated.brokers =
-        replicas.filter(|_| form == Form::Compose || found.value("process.roles") != Some("controller"));
+    // A Compose file's controllers are left out later, when its brokers are added up.
+    let counts = form == Form::Compose || found.value("process.roles") != Some("controller");
+    found.stated.brokers = if counts { replicas } else { None };
     // A command of its own may give each replica another id.
     if let Some(count) = replicas.filter(|count| *count > 1 && words.is_empty() && found.extent == Extent::Node) {
         check_shared_id(count, &mut found);

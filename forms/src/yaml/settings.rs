@@ -97,6 +97,8 @@ fn chart_image(values: &Node) -> Option<Image> {
     let name = values.text(&["image", "repository"]).or_else(|| values.text(&["image"]))?;
     match values.text(&["image", "tag"]).or_else(|| values.text(&["imageTag"])) {
         Some(tag) => Image::of(&format!("{name}:{tag}")),
-        None => Image::of(name).filter(|_| name.contains(':')),
+        None if name.contains(':') => Image::of(name),
+        // The tag is then the chart's own default, which need not be `latest`.
+        None => None,
     }
 }

@@ -179,7 +179,7 @@ impl<'a> Config<'a> {
 
     /// The role of the node, if this is a node's file and it says.
     pub fn role(&self) -> Option<Role> {
-        self.role.filter(|_| self.is_node() && !self.unknowable.contains("process.roles"))
+        if self.is_node() && !self.unknowable.contains("process.roles") { self.role } else { None }
     }
 
     /// The node's id. `node.id` and `broker.id` stand in for each other; before 3.0, a `node.id` wins.

@@ -84,9 +84,12 @@ fn apply(bytes: &[u8], text: &str, edits: &[(Span, String)], recode: bool) -> Ve
 
 /// The spans of the text that came from lines which are not UTF-8.
 fn latin1_spans(encoding: Encoding, body: &[u8]) -> Vec<Span> {
+    if matches!(encoding, Encoding::Utf16 { .. }) {
+        return Vec::new();
+    }
     let mut spans = Vec::new();
     let mut start = 0;
-    for line in byte_lines(body).filter(|_| !matches!(encoding, Encoding::Utf16 { .. })) {
+    for line in byte_lines(body) {
         let is_utf8 = str::from_utf8(line).is_ok();
         let end = start + line.len() + if is_utf8 { 0 } else { line.iter().filter(|byte| !byte.is_ascii()).count() };
         spans.extend((!is_utf8).then_some(start..end));

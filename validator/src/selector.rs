@@ -98,7 +98,9 @@ impl PerNode {
     pub fn of(&self, member: Member) -> Settings {
         let mut settings = Settings::new();
         for nodes in [Nodes::All, Nodes::Controllers, Nodes::Brokers, Nodes::One(member.id)] {
-            if let Some(group) = self.0.get(&nodes).filter(|_| nodes.include(member)) {
+            if nodes.include(member)
+                && let Some(group) = self.0.get(&nodes)
+            {
                 lay_over(&mut settings, group.clone());
             }
         }

@@ -163,7 +163,10 @@ pub(super) fn login_module(config: &Config, entry: &Entry, module: &str) -> Opti
 }
 
 fn assignors(config: &Config, key: &str, built_in: &[&str]) -> Option<Draft> {
-    let setting = config.text(key).filter(|_| config.since(3, 6))?;
+    if !config.since(3, 6) {
+        return None;
+    }
+    let setting = config.text(key)?;
     let built_in = if config.since(4, 0) { built_in } else { &[] };
     let mut names: Vec<&str> = value::items(setting.value).collect();
     if config.since(4, 2) {

@@ -90,7 +90,10 @@ fn mode(config: &Config) -> Option<Draft> {
 }
 
 fn roles(config: &Config) -> Option<Draft> {
-    let roles = config.text("process.roles").filter(|_| config.mode == Mode::Kraft)?;
+    if config.mode != Mode::Kraft {
+        return None;
+    }
+    let roles = config.text("process.roles")?;
     let count = value::items(roles.value).count();
     let distinct = value::items(roles.value).collect::<HashSet<_>>().len();
     if count == 0 || (distinct < count && !config.since(4, 2)) {
@@ -197,7 +200,7 @@ fn several_directories(config: &Config) -> Option<Draft> {
 
 fn temporary_directory(config: &Config) -> Option<Draft> {
     // A controller with a directory for its metadata keeps nothing elsewhere.
-    let own = config.text("metadata.log.dir").filter(|_| config.role() == Some(Role::Controller));
+    let own = if config.role() == Some(Role::Controller) { config.text("metadata.log.dir") } else { None };
     let dirs = own.map(|dir| dir.with(vec![dir.value])).or_else(|| config.log_dirs())?;
     let dir = dirs.value.iter().find(|dir| dir.starts_with("/tmp/"))?;
     let message = format!("the node keeps its data in {}, which the system may empty", quote(dir));

@@ -53,7 +53,7 @@ pub(super) fn check(config: &Config, node: Option<&Node>, drafts: &mut Vec<Draft
             Some("sasl.jaas.config") => login(config, node, entry),
             Some(own) if own.starts_with("ssl.") || own.starts_with("sasl.") => {
                 let is_real = keys::is_real(own) || catalog::foreign_owners(own).next().is_some();
-                misspelt(entry, own, catalog::names().chain(["sasl.mechanism"])).filter(|_| !is_real)
+                if is_real { None } else { misspelt(entry, own, catalog::names().chain(["sasl.mechanism"])) }
             }
             Some(_) => None,
             None => match KEYS.iter().find(|(key, _)| key.name == name) {

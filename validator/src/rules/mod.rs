@@ -168,9 +168,9 @@ fn check_with_listeners(config: &Config, drafts: &mut Vec<Draft>) {
     // With a wrong name among the listeners, what the node would open and dial is anybody's guess.
     let is_guess =
         drafts[before..].iter().any(|draft| draft.is_error() && draft.rule != pairs::CONFLICTING_SETTINGS.name);
-    let node = node.filter(|_| !is_guess);
+    let node = if is_guess { None } else { node };
     // A log does not show a listener's or a plugin's own keys, so none of those can be called missing.
-    let whole = node.as_ref().filter(|_| !config.unknowable.contains(crate::embedded::LISTENERS_OWN));
+    let whole = if config.unknowable.contains(crate::embedded::LISTENERS_OWN) { None } else { node.as_ref() };
     security::check(config, whole, drafts);
     tiering::check(config, whole, drafts);
     metadata_manager::check(config, whole, drafts);

@@ -11,7 +11,9 @@ pub(super) struct Reading {
 
 pub(super) fn reading(key: &Key, text: &str) -> Option<Reading> {
     // Nothing longer is a number, and this bounds the work.
-    let text = Some(text).filter(|text| text.len() <= 64)?;
+    if text.len() > 64 {
+        return None;
+    }
     let bare = text.trim_end_matches([';', ',']).trim_end();
     match key.kind {
         Kind::Boolean => match bare.to_ascii_lowercase().as_str() {
@@ -60,11 +62,10 @@ fn likely(meant: impl ToString, why: &str) -> Reading {
 fn grouped(text: &str) -> Option<Reading> {
     let separator = text.chars().find(|character| "_,.' \u{A0}\u{202F}".contains(*character))?;
     let groups: Vec<&str> = text.split(separator).collect();
-    let number: i64 = groups
-        .concat()
-        .parse()
-        .ok()
-        .filter(|_| groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3))?;
+    if groups[0].len() > 3 || groups[1..].iter().any(|group| group.len() != 3) {
+        return None;
+    }
+    let number: i64 = groups.concat().parse().ok()?;
     let why = "digits take no separators: ";
     Some(if groups.len() > 2 || separator == '_' { certain(number, why) } else { likely(number, why) })
 }

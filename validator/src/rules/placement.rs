@@ -77,7 +77,10 @@ pub(super) fn check_alone(node: &Node) -> Option<Draft> {
     between_brokers(node).filter(|listener| node.role == Role::Combined && address::is_loopback(listener.host))?;
     let voters = quorum::voters(node.config)?.value;
     let remote: Vec<&str> = voters.iter().map(|voter| voter.host).filter(|host| !address::is_loopback(host)).collect();
-    dials_itself(node, "the voters are on different hosts").filter(|_| remote.iter().any(|host| *host != remote[0]))
+    if remote.iter().all(|host| *host == remote[0]) {
+        return None;
+    }
+    dials_itself(node, "the voters are on different hosts")
 }
 
 fn loopback(files: &[File], drafts: &mut [Vec<Draft>]) {
@@ -160,8 +163,10 @@ fn controllers_and_others(files: &[File], drafts: &mut [Vec<Draft>]) {
     let controllers =
         || files.iter().enumerate().filter(|(_, (_, config))| is_controller(config)).take(MOST_CONTROLLERS);
     for (index, (_, controller)) in controllers() {
-        let mut others = files.iter().filter(|_| controller.entry("authorizer.class.name").is_some());
-        drafts[index].extend(others.find_map(|(name, other)| principals::check_between(controller, other, name)));
+        if controller.entry("authorizer.class.name").is_some() {
+            drafts[index]
+                .extend(files.iter().find_map(|(name, other)| principals::check_between(controller, other, name)));
+        }
     }
     let sessions = controllers().filter_map(|(_, (name, config))| Some((name, config.int(timing::SESSION)?)));
     let Some((name, session)) = sessions.min_by_key(|(_, session)| session.value) else { return };

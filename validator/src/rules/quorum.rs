@@ -36,7 +36,10 @@ rules! {
 pub(super) const VOTERS: &str = "controller.quorum.voters";
 
 pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
-    let Some(role) = config.role().filter(|_| config.mode == Mode::Kraft || config.is_migrating()) else { return };
+    if config.mode != Mode::Kraft && !config.is_migrating() {
+        return;
+    }
+    let Some(role) = config.role() else { return };
     if let Some(join) =
         config.flag("controller.quorum.auto.join.enable").filter(|join| join.value && role == Role::Broker)
     {

@@ -52,7 +52,9 @@ pub(super) fn check(config: &Config, drafts: &mut Vec<Draft>) {
     }
     let policy = config.assumed("log.cleanup.policy");
     let has = |word| policy.is_some_and(|policy| value::items(policy.value).any(|item| item == word));
-    if let Some(policy) = policy.filter(|_| has("compact")) {
+    if has("compact")
+        && let Some(policy) = policy
+    {
         let message = "every topic without a policy of its own is compacted, and refuses records that have no key";
         drafts.push(
             COMPACT_BY_DEFAULT

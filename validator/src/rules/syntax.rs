@@ -26,8 +26,11 @@ pub(super) fn check(config: &Config, entry: &Entry, text: &str) -> Option<Draft>
         MAP => {
             let is_protocol = |name: &str| PROTOCOLS.split(',').any(|protocol| protocol.eq_ignore_ascii_case(name));
             let respelled = || {
+                if !config.since(4, 1) {
+                    return None;
+                }
                 let mut spellings = HashMap::new();
-                let pairs = address::map(text).ok().filter(|_| config.since(4, 1))?;
+                let pairs = address::map(text).ok()?;
                 let (name, _) = pairs
                     .into_iter()
                     .find(|(name, _)| *spellings.entry(name.to_uppercase()).or_insert(*name) != *name)?;

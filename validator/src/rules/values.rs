@@ -31,7 +31,10 @@ rules! {
 }
 
 pub(super) fn check(config: &Config, entry: &Entry) -> Option<Draft> {
-    let key = definition(config, &entry.key).filter(|_| !is_provided(config, entry))?;
+    let key = definition(config, &entry.key)?;
+    if is_provided(config, entry) {
+        return None;
+    }
     let refusal = refusal(config, entry, key, entry.value());
     let refused = refusal.is_some();
     let draft = mistakes::check_value(config, entry, key, refused).or(refusal)?;
@@ -206,8 +209,8 @@ fn wrong_word(entry: &Entry, text: &str, wrong: &str, words: &'static str) -> Dr
     let message = format!("{} takes {}, not {}", quote(&entry.key), list(words.split(','), "or"), quote(wrong));
     let draft = INVALID_VALUE.at_value(entry, message);
     let recased = |item: &str| words.split(',').find(|word| word.eq_ignore_ascii_case(item));
-    if let Some(meant) =
-        value::items(text).map(recased).collect::<Option<Vec<_>>>().filter(|_| recased(wrong).is_some())
+    if recased(wrong).is_some()
+        && let Some(meant) = value::items(text).map(recased).collect::<Option<Vec<_>>>()
     {
         let meant = meant.join(",");
         return draft.help(format!("letter case matters: write `{meant}`")).edit(entry.value_span.clone(), meant);

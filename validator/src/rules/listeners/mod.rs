@@ -114,8 +114,10 @@ impl Node<'_> {
         };
         let named = |key| self.config.text(key).and_then(|name| unmapped(name.with(()), name.value));
         let dialled = || {
-            let names =
-                self.config.text(CONTROLLER_NAMES).filter(|_| self.is_strict_kraft() && self.role == Role::Broker)?;
+            if !self.is_strict_kraft() || self.role != Role::Broker {
+                return None;
+            }
+            let names = self.config.text(CONTROLLER_NAMES)?;
             self.controller_names.iter().find_map(|name| unmapped(names.with(()), name))
         };
         among(&self.listeners)
@@ -179,9 +181,10 @@ impl Node<'_> {
             && !self.config.since(4, 2)
         {
             // These releases only compare the two counts.
-            let message = format!("`{CONTROLLER_NAMES}` has a name twice");
-            return wrong(names.with(()), message, "list each once")
-                .filter(|_| self.controller_names.len() != own.len());
+            if self.controller_names.len() == own.len() {
+                return None;
+            }
+            return wrong(names.with(()), format!("`{CONTROLLER_NAMES}` has a name twice"), "list each once");
         }
         if let Some(other) = self.listeners.value.iter().find(|listener| !self.is_controllers(listener)) {
             let message = format!(
@@ -193,12 +196,18 @@ impl Node<'_> {
         let shared = self.config.since(4, 0)
             && self.inter_broker.key == INTER_BROKER
             && self.is_controller_name.contains(self.inter_broker.value.as_str());
+        if !shared {
+            return None;
+        }
         let message = "the listener between brokers must not be a controller listener".to_owned();
-        wrong(self.inter_broker.with(()), message, "remove it from a controller's file").filter(|_| shared)
+        wrong(self.inter_broker.with(()), message, "remove it from a controller's file")
     }
 
     fn advertised_controllers(&self) -> Option<Draft> {
-        let advertised = self.advertised.as_ref().filter(|_| !self.config.since(3, 9))?;
+        if self.config.since(3, 9) {
+            return None;
+        }
+        let advertised = self.advertised.as_ref()?;
         let what = if self.role == Role::Controller && self.is_strict_kraft() {
             "a controller set `advertised.listeners`".to_owned()
         } else {
@@ -297,7 +306,10 @@ impl Node<'_> {
     }
 
     fn mechanism(&self) -> Option<Draft> {
-        let mechanism = self.config.text("sasl.mechanism.inter.broker.protocol").filter(|_| self.uses_sasl())?;
+        if !self.uses_sasl() {
+            return None;
+        }
+        let mechanism = self.config.text("sasl.mechanism.inter.broker.protocol")?;
         let own_key = format!("listener.name.{}.sasl.enabled.mechanisms", self.inter_broker.value.to_lowercase());
         let enabled = self.config.text(if self.config.entry(&own_key).is_some() {
             &own_key
@@ -320,7 +332,7 @@ impl Node<'_> {
     fn unused_prefixes(&self) -> Vec<Draft> {
         let names: LazyCell<BTreeSet<String>, _> = LazyCell::new(|| {
             // During a migration, a controller dials the brokers on their own listener.
-            let dialled = Some(self.inter_broker.value.as_str()).filter(|_| self.config.is_migrating());
+            let dialled = self.config.is_migrating().then_some(self.inter_broker.value.as_str());
             self.names().iter().chain(&self.controller_names).chain(&dialled).map(|name| name.to_lowercase()).collect()
         });
         let help = LazyCell::new(|| format!("the names, in lower case, are {}", list(&*names, "and")));

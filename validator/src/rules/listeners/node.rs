@@ -67,7 +67,10 @@ pub(in crate::rules) struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn read(config: &'a Config<'a>) -> Option<Self> {
         let keys = ["listeners", "advertised.listeners", MAP, CONTROLLER_NAMES, INTER_BROKER, INTER_BROKER_PROTOCOL];
-        let role = config.role().filter(|_| keys.iter().all(|key| !config.unknowable.contains(key)))?;
+        let role = config.role()?;
+        if keys.iter().any(|key| config.unknowable.contains(key)) {
+            return None;
+        }
         let parse = |setting: Setting<'a, &'a str>| {
             let mut listeners = address::listeners(setting.value).ok()?;
             // From 4.2 on, Kafka drops the exact repeats in a list.
@@ -81,12 +84,15 @@ impl<'a> Node<'a> {
         let listeners = config.text("listeners").and_then(parse).or_else(|| old_style(config, "host.name", "port"))?;
         let has_old_style = ["advertised.host.name", "advertised.port"].iter().any(|key| config.text(key).is_some());
         let old_style_advertised =
-            || old_style(config, "advertised.host.name", "advertised.port").filter(|_| has_old_style);
+            || if has_old_style { old_style(config, "advertised.host.name", "advertised.port") } else { None };
         let names = config.text(CONTROLLER_NAMES).map_or("", |names| names.value);
         let controller_names: Vec<&str> = if config.since(4, 1) {
             value::items(names).filter(|name| !name.is_empty()).collect()
         } else {
-            names.trim_end_matches(',').split(',').filter(|_| !names.trim_end_matches(',').is_empty()).collect()
+            match names.trim_end_matches(',') {
+                "" => Vec::new(),
+                names => names.split(',').collect(),
+            }
         };
 
         let pairs = address::map(config.text(MAP)?.value).ok()?;
@@ -147,7 +153,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn uses_sasl(&self) -> bool {
-        let by_name = self.protocols.get(&self.inter_broker.value).filter(|_| self.inter_broker.key == INTER_BROKER);
+        let by_name =
+            if self.inter_broker.key == INTER_BROKER { self.protocols.get(&self.inter_broker.value) } else { None };
         by_name.unwrap_or(&self.inter_broker.value).starts_with("SASL_")
     }
 }

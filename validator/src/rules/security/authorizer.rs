@@ -164,7 +164,11 @@ fn mappers<'a>(channels: &[Channel<'a>]) -> Option<Vec<Mapper<'a>>> {
 
 /// What Kafka calls the holder of a certificate with this name, if no listener calls it so.
 fn renamed_certificate(mappers: Option<&[Mapper]>, name: &str) -> Option<(&'static str, String)> {
-    let mappers = mappers.filter(|_| name.starts_with("CN=") || name.contains(",CN=") || name.contains(", CN="))?;
+    let is_of_certificate = name.starts_with("CN=") || name.contains(",CN=") || name.contains(", CN=");
+    if !is_of_certificate {
+        return None;
+    }
+    let mappers = mappers?;
     let is_attribute = |part: &str| {
         let word = part.trim_start().split_once('=').map(|(word, _)| word);
         word.is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()))

@@ -56,10 +56,11 @@ impl<'a> Channel<'a> {
     pub fn all_of(node: &'a Node<'a>) -> Vec<Self> {
         let config = node.config;
         let opened = node.names();
-        let to_controllers =
-            node.controller_names.first().copied().filter(|_| config.mode == Mode::Kraft || config.is_migrating());
-        let to_brokers =
-            Some(node.inter_broker.value.as_str()).filter(|_| node.role != Role::Controller || config.is_migrating());
+        // During a migration, brokers and controllers dial each other whatever their mode and role.
+        let dials_controllers = config.mode == Mode::Kraft || config.is_migrating();
+        let dials_brokers = node.role != Role::Controller || config.is_migrating();
+        let to_controllers = if dials_controllers { node.controller_names.first().copied() } else { None };
+        let to_brokers = dials_brokers.then_some(node.inter_broker.value.as_str());
         let names: BTreeSet<&str> = opened.iter().copied().chain(to_controllers).chain(to_brokers).collect();
         let channel = |name: &str| {
             let dials = if Some(name) == to_controllers {
@@ -145,7 +146,10 @@ impl<'a> Channel<'a> {
 
     /// The mechanism with which the node signs in to its peers here.
     pub fn dialled_with(&self) -> Option<&'a str> {
-        let key = self.dials.filter(|_| self.may_use_sasl())?.mechanism_key();
+        if !self.may_use_sasl() {
+            return None;
+        }
+        let key = self.dials?.mechanism_key();
         match self.config.entry(key) {
             Some(entry) => self.config.known(entry),
             None if self.config.unknowable.contains(key) => None,
@@ -155,10 +159,16 @@ impl<'a> Channel<'a> {
 
     /// Every mechanism for which Kafka loads a login here. Where that is not known, those that have one in the text.
     pub fn mechanisms(&self) -> BTreeSet<String> {
-        if let Some(offered) = self.offered().filter(|_| self.is_complete()) {
+        if self.is_complete()
+            && let Some(offered) = self.offered()
+        {
             return offered.into_iter().chain(self.dialled_with()).map(String::from).collect();
         }
-        let written = self.config.entries().filter(|_| !self.name.is_empty()).filter_map(|entry| {
+        if self.name.is_empty() {
+            // A login is read only under a listener's prefix.
+            return BTreeSet::new();
+        }
+        let written = self.config.entries().filter_map(|entry| {
             let mechanism = entry.key.strip_prefix(&self.prefix)?.strip_suffix(".sasl.jaas.config")?;
             Some(mechanism.to_uppercase())
         });

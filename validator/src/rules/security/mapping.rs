@@ -34,8 +34,11 @@ fn unreadable(key: &str, rule: &str) -> String {
 }
 
 fn certificate_rules(channel: &Channel) -> Option<Draft> {
-    // A SASL_SSL listener takes its names from SASL.
-    let entry = channel.entry(FOR_CERTIFICATES).filter(|_| matches!(channel.protocol, None | Some("SSL")))?;
+    if !matches!(channel.protocol, None | Some("SSL")) {
+        // A SASL_SSL listener takes its names from SASL.
+        return None;
+    }
+    let entry = channel.entry(FOR_CERTIFICATES)?;
     let draft = match parse(channel.config.known(entry)?) {
         Ok(rules) if rules.is_empty() => {
             let message = "there is no rule, so every client with a certificate is refused";

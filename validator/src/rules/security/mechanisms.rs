@@ -47,7 +47,7 @@ impl<'a> Mechanism<'a> {
 
     /// Whom the node signs in to with this mechanism.
     fn peer(&self) -> Option<Peer> {
-        self.channel.dials.filter(|_| self.channel.dialled_with() == Some(self.name))
+        if self.channel.dialled_with() == Some(self.name) { self.channel.dials } else { None }
     }
 
     fn own(&self, key: &str) -> Option<&'a Entry> {
@@ -109,7 +109,9 @@ impl<'a> Mechanism<'a> {
     }
 
     fn own_user(&self) -> Option<Draft> {
-        let (entry, login) = self.user_list().filter(|_| self.peer().is_some())?;
+        // Only a node that signs in here needs to be among the users.
+        self.peer()?;
+        let (entry, login) = self.user_list()?;
         let option = format!("user_{}", login.known("username")?);
         let problem = if login.names().any(value::is_placeholder) {
             return None;
@@ -134,7 +136,10 @@ impl<'a> Mechanism<'a> {
     fn scram_under_kraft(&self) -> Option<Draft> {
         let config = self.channel.config;
         let lacks_scram = config.mode == Mode::Kraft && !config.since(3, 5) && self.own(SERVER_HANDLER).is_none();
-        let entry = self.channel.entry(ENABLED).filter(|_| lacks_scram && self.is_offered())?;
+        if !lacks_scram || !self.is_offered() {
+            return None;
+        }
+        let entry = self.channel.entry(ENABLED)?;
         let message =
             format!("under KRaft, Kafka {} cannot store SCRAM credentials, so nobody can sign in", config.release);
         Some(SIGN_IN_FAILS.at_value(entry, message).help("use another mechanism, or Kafka 3.5 or later"))

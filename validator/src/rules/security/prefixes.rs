@@ -113,7 +113,10 @@ fn under_listener(channels: &[Channel], entry: &Entry, listener: &str, rest: &st
     (is_known && !channel.mechanisms().iter().any(|used| used.eq_ignore_ascii_case(mechanism))).then(|| {
         let message =
             format!("{} has no effect: {} does not use {}", quote(&entry.key), channel.title(), quote(&meant));
-        let key = channel.dials.filter(|_| !channel.is_opened).map_or(ENABLED, |peer| peer.mechanism_key());
+        let key = match channel.dials {
+            Some(peer) if !channel.is_opened => peer.mechanism_key(),
+            _ => ENABLED,
+        };
         NO_EFFECT.at_key(entry, message).help(format!("name the mechanism in `{key}`, or remove the line"))
     })
 }
@@ -123,7 +126,10 @@ fn other_protocol(channel: &Channel, entry: &Entry, bare: &str) -> Option<Draft>
     let is_unused =
         (bare.starts_with("ssl.") && !channel.may_use_tls()) || (bare.starts_with("sasl.") && !channel.may_use_sasl());
     // `ssl.client.auth=none` promises nothing that the listener does not keep.
-    let protocol = channel.protocol.filter(|_| is_unused && entry.value() != "none")?;
+    if !is_unused || entry.value() == "none" {
+        return None;
+    }
+    let protocol = channel.protocol?;
     let message = format!("{} has no effect: {} is {protocol}", quote(&entry.key), channel.title());
     let help =
         "remove it, or add a secured listener and move clients there: another protocol on this one locks them out";

@@ -77,7 +77,10 @@ pub(super) fn check(channel: &Channel, drafts: &mut Vec<Draft>) {
 }
 
 fn offered_names(channel: &Channel) -> Option<Draft> {
-    let entry = channel.entry(ENABLED).filter(|_| channel.is_opened)?;
+    if !channel.is_opened {
+        return None;
+    }
+    let entry = channel.entry(ENABLED)?;
     let offered = channel.offered()?;
     if offered.is_empty() && channel.is_complete() {
         let message = format!("{} offers no mechanism, so nobody can sign in", channel.title());
@@ -98,7 +101,10 @@ fn offered_names(channel: &Channel) -> Option<Draft> {
 
 /// `KafkaConfig` checks this for the listener between brokers, but not for that of the controllers.
 fn not_offered_to_controllers(channel: &Channel) -> Option<Draft> {
-    let mechanism = channel.dialled_with().filter(|_| channel.is_opened && channel.dials == Some(Peer::Controllers))?;
+    if !channel.is_opened || channel.dials != Some(Peer::Controllers) {
+        return None;
+    }
+    let mechanism = channel.dialled_with()?;
     let offered = channel.offered().filter(|offered| !offered.contains(&mechanism))?;
     let key = Peer::Controllers.mechanism_key();
     let message = format!(
@@ -124,7 +130,10 @@ fn login_elsewhere(channel: &Channel, mechanism: &str) -> Draft {
     });
     if mechanism == "GSSAPI" && !names_kerberos {
         let is_offered = channel.is_opened && channel.entry(ENABLED).is_none();
-        let unset = channel.dials.filter(|_| !is_offered).map_or(ENABLED, Peer::mechanism_key);
+        let unset = match channel.dials {
+            Some(peer) if !is_offered => peer.mechanism_key(),
+            _ => ENABLED,
+        };
         let draft = LOGIN_ELSEWHERE.absent(unset, format!("`{unset}` is Kerberos by default, and {message}"));
         return draft
             .severity(Severity::Warning)

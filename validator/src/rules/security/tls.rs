@@ -115,7 +115,10 @@ fn conflict(channel: &Channel, store: &Store) -> Option<Draft> {
             format!("{} holds PEM text, but the {}'s type is {}", quote(&inline.key), store.name, quote(kind));
         return Some(exits(channel, inline, &problem).help(format!("set `{}{}=PEM`", channel.prefix, store.kind)));
     }
-    let password = channel.entry(store.password).filter(|_| kind == Some("PEM"))?;
+    if kind != Some("PEM") {
+        return None;
+    }
+    let password = channel.entry(store.password)?;
     let problem = format!("a PEM {} takes no password, but {} is set", store.name, quote(&password.key));
     let hint =
         if store.inline == PRIVATE_KEY { "; an encrypted key's password goes in `ssl.key.password`" } else { "" };
@@ -152,7 +155,11 @@ fn incomplete(channel: &Channel, store: &Store) -> Option<Draft> {
     } else {
         return None;
     };
-    let given = channel.entry(given).filter(|_| !channel.config.unknowable.contains(lacking))?;
+    if channel.config.unknowable.contains(lacking) {
+        // A container's image may give the key that the text lacks.
+        return None;
+    }
+    let given = channel.entry(given)?;
     let lacking = format!("{}{lacking}", if given.key.starts_with(&channel.prefix) { &channel.prefix } else { "" });
     let message = format!(
         "{} is set but {} is not, so the node would exit as it sets up {}",
@@ -180,8 +187,11 @@ fn looks_like_pem(path: &str) -> bool {
 
 fn wrong_type(channel: &Channel, store: &Store) -> Option<Draft> {
     const JAVAS: [&str; 6] = ["JKS", "PKCS12", "JCEKS", "PKCS11", "DKS", "CaseExactJKS"];
-    let entry =
-        channel.entry(store.kind).filter(|_| channel.entry(store.location).is_some() || !channel.is_complete())?;
+    let entry = channel.entry(store.kind)?;
+    if channel.is_complete() && channel.entry(store.location).is_none() {
+        // Without a file, Java never looks the type up.
+        return None;
+    }
     let kind = channel.config.known(entry)?;
     if kind == "PEM" || JAVAS.iter().any(|known| known.eq_ignore_ascii_case(kind)) {
         return None;
@@ -293,7 +303,10 @@ fn no_trust_store(channel: &Channel) -> Option<Draft> {
 /// Java reads a JKS store's certificates without its password, but passes over the encrypted ones of a PKCS12 store.
 fn locked_trust_store(channel: &Channel) -> Option<Draft> {
     let is_used = channel.dials.is_some() || client_auth(channel).is_some_and(|auth| auth.value() != "none");
-    let (location, path) = written(channel, TRUST.location).filter(|_| is_used)?;
+    if !is_used {
+        return None;
+    }
+    let (location, path) = written(channel, TRUST.location)?;
     let kind = channel.text(TRUST.kind)?;
     let is_pkcs12 = kind.eq_ignore_ascii_case("PKCS12") || path.ends_with(".p12") || path.ends_with(".pfx");
     (is_pkcs12 && kind != "PEM" && channel.entry(TRUST.password).is_none()).then(|| {

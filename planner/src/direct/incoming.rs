@@ -167,7 +167,6 @@ impl Incoming {
     fn check_start(&mut self, node: &Node, phase: Phase, files: &Files, overrides: [&Settings; 2]) {
         let (id, file) = (node.id, files.next());
         let on_node = |code, message| Blocker { nodes: vec![id], ..Blocker::new(code, message) };
-
         let blocker = if let Some(fault) = files.fault(&file) {
             let message =
                 format!("node {id} would not start from its file: {fault}. Correct the revision, or its base file");

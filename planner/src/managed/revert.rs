@@ -6,7 +6,6 @@ use super::driver::Managed;
 use super::memory::replace;
 use super::push::Content;
 use super::update::{brokers_of, name};
-
 use crate::rollout::{Turn, preconditions};
 use crate::{Change, Layer, Phase, Rollout, Stage, Step, StepKind, StepState};
 

@@ -116,7 +116,6 @@ impl Layers {
             }
         };
         let resolve = |settings: &Settings| value::resolve(release, settings);
-
         Some(Self {
             id: node.id,
             broker: node.broker,

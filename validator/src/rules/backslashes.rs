@@ -2,7 +2,6 @@
 
 use super::keys::is_real;
 use super::secrets::holds_secret;
-
 use crate::config::Config;
 use crate::finding::{Draft, quote};
 use crate::parser::Entry;
@@ -66,7 +65,6 @@ fn fate(entry: &Entry, next: char) -> Option<String> {
         '/' if !is_pattern => None,
         't' | 'n' | 'r' | 'f' => {
             let may_have_lines = is_pattern || key.ends_with("jaas.config") || entry.raw.contains("-----BEGIN");
-
             // Kafka trims white space off a value, and off the items of a list.
             let is_inside = entry.value().split([',', ';']).any(|item| item.trim().contains(char::is_control));
             (is_real(key) && is_inside && !may_have_lines).then(|| "a control character".to_owned())

@@ -43,8 +43,11 @@ impl Document {
         let other_versions: &[KafkaVersion] = if is_overruled { &[] } else { &self.found.other_versions };
         for version in other_versions {
             let there = self.parsed().check(&Options { kafka_version: version.clone(), ..options.clone() });
-            let known: std::collections::HashSet<_> = findings.iter().map(|old| (old.rule.clone(), old.line)).collect();
-            findings.extend(there.findings.into_iter().filter(|new| !known.contains(&(new.rule.clone(), new.line))));
+            // One version's warning must not hide another's error.
+            let identity =
+                |finding: &kafconf_validator::Finding| (finding.rule.clone(), finding.line, finding.severity);
+            let known: std::collections::BTreeSet<_> = findings.iter().map(identity).collect();
+            findings.extend(there.findings.into_iter().filter(|new| !known.contains(&identity(new))));
         }
 
         let mut findings: Vec<Located> = findings.into_iter().filter_map(|finding| self.locate(finding)).collect();

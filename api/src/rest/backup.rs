@@ -5,7 +5,7 @@
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
@@ -56,17 +56,23 @@ async fn restore(
     mut upload: Body,
 ) -> Reply<Json<Restored>> {
     app.engine.may_restore(&caller).await?;
+    check_size(upload.size_hint().lower())?;
     let (mut file, mut length) = (spool()?, 0);
     while let Some(frame) = upload.frame().await {
         let piece = frame.map_err(|error| body::unreadable(&error))?.into_data().unwrap_or_default();
         length += piece.len() as u64;
-        if length > BACKUP_BYTES {
-            return Err(Error::TooLarge("a backup is limited to 16 GiB".to_owned()).into());
-        }
+        check_size(length)?;
         file.write_all(&piece).map_err(no_room)?;
     }
     file.rewind().map_err(no_room)?;
     Ok(Json(app.engine.restore(&caller, &mut BufReader::new(file), query.replace).await?))
+}
+
+fn check_size(bytes: u64) -> Reply<()> {
+    if bytes > BACKUP_BYTES {
+        return Err(Error::TooLarge("a backup is limited to 16 GiB".to_owned()).into());
+    }
+    Ok(())
 }
 
 fn spool() -> Reply<File> {

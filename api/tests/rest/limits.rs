@@ -43,6 +43,9 @@ async fn what_is_too_large_is_refused_with_its_limit() {
     for reply in [announced, rest(begin(&service, &chunked).await).await] {
         assert!(reply.starts_with("HTTP/1.1 413") && reply.contains("4 MiB"), "{reply}");
     }
+    let restore = validate_head("content-length: 17179869185").replace("validate", "restore");
+    let reply = rest(begin(&service, &restore).await).await;
+    assert!(reply.starts_with("HTTP/1.1 413") && reply.contains("16 GiB"), "{reply}");
     let nested = format!(r#"{{"properties": {{"a": {}"#, "[".repeat(100_000));
     let reply = send(service.request("POST /v1/validate").bearer_auth(ADMIN).body(nested)).await;
     reply.problem(400, "invalid-request", "nesting");

@@ -93,7 +93,7 @@ impl Engine {
         })?;
         let verdict = kafconf_planner::can_stop(node, &request.accept, observation);
         let mut verdict = verdict.ok_or_else(|| unknown(observation, node))?;
-        verdict.reasons.extend(self.rollout_in_the_way(&cluster).await?);
+        verdict.reasons.extend(self.rollout_in_the_way(&cluster, observation.cluster_id.as_deref()).await?);
         verdict.reasons.extend(look.busy());
         verdict.can_stop = verdict.reasons.is_empty();
         if verdict.can_stop {
@@ -104,12 +104,14 @@ impl Engine {
 
     /// A rollout may stop another node at any moment, and so may a paused one once it is resumed. That holds for one
     /// under another name of the same Kafka cluster too.
-    async fn rollout_in_the_way(&self, cluster: &ClusterRecord) -> Result<Option<String>> {
+    async fn rollout_in_the_way(&self, cluster: &ClusterRecord, seen_id: Option<&str>) -> Result<Option<String>> {
+        // A name that was only just added has no stored id yet.
+        let kafka_id = cluster.kafka_cluster_id.as_deref().or(seen_id);
         let mut reader = self.registry.read().await?;
         let mut same = reader.clusters().await?;
         same.retain(|other| {
             other.info.name == cluster.info.name
-                || (other.kafka_cluster_id.is_some() && other.kafka_cluster_id == cluster.kafka_cluster_id)
+                || (kafka_id.is_some() && other.kafka_cluster_id.as_deref() == kafka_id)
         });
         let id = unfinished_rollout_among(&mut reader, &same).await?;
         Ok(id.map(|id| format!("rollout {id} holds the cluster, and may stop another node")))

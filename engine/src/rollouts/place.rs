@@ -1,6 +1,6 @@
 //! Makes a request a rollout: plan again, check what the caller agreed to and what the cluster's rules say, and store it.
 
-use kafconf_planner::{Execution, Plan, RevisionRef, RiskCode, Rollout, RolloutState, words};
+use kafconf_planner::{Execution, RevisionRef, RiskCode, Rollout, RolloutState, words};
 use kafconf_registry::{Appended, AuditEvent, ClusterRecord, Transaction, now};
 
 use super::admit::{StartRequest, admit, joinable, require_no_ruled_twin, require_no_twin_at_work};

@@ -48,6 +48,9 @@ impl Engine {
         let event = caller.event("rollout.promote", name).on_cluster(name);
         self.auditing_refusal(&event, async {
             caller.require_on(Role::Operator, name)?;
+            if let Some(rollout) = self.repeated(name, idempotency_key.as_deref()).await? {
+                return Ok(rollout);
+            }
             let (_, RevisionRef { configuration, revision }) = self.promoted(caller, name, &from).await?;
             let request = RolloutRequest {
                 configuration,

@@ -39,11 +39,7 @@ impl Engine {
         event: &AuditEvent,
     ) -> Result<Rollout> {
         let cluster = self.cluster_record(caller, Role::Operator, name).await?;
-        check_idempotency_key(idempotency_key.as_deref())?;
-        // A repeat gets its rollout even if its revision has been deleted since.
-        if let Some(key) = &idempotency_key
-            && let Some(rollout) = self.registry.read().await?.rollout_by_key(name, key).await?
-        {
+        if let Some(rollout) = self.repeated(name, idempotency_key.as_deref()).await? {
             return Ok(rollout);
         }
         check_source(request.source.as_deref())?;
@@ -65,6 +61,13 @@ impl Engine {
             options,
         };
         Box::pin(self.place(caller, cluster, start, event)).await
+    }
+
+    /// The rollout that this key has started. A repeat gets it even if its revision or its source has changed since.
+    pub(super) async fn repeated(&self, cluster: &str, idempotency_key: Option<&str>) -> Result<Option<Rollout>> {
+        check_idempotency_key(idempotency_key)?;
+        let Some(key) = idempotency_key else { return Ok(None) };
+        Ok(self.registry.read().await?.rollout_by_key(cluster, key).await?)
     }
 
     pub async fn rollback(&self, caller: &Caller, name: &str, request: RollbackRequest) -> Result<Rollout> {

@@ -57,7 +57,9 @@ pub(crate) fn start_errors(file: &Settings, release: Release) -> Vec<Finding> {
 fn is_read_at_start(key: &str, file: &Settings, release: Release) -> bool {
     if let Some((listener, _)) = catalog::split_listener(key) {
         let listeners = file.get("listeners").map_or("PLAINTEXT://:9092", String::as_str);
-        let dialled = file.get("controller.listener.names").is_some_and(|names| names.eq_ignore_ascii_case(listener));
+        // A node reaches the controllers through the first of their listeners.
+        let first_name = file.get("controller.listener.names").and_then(|names| names.split(',').next());
+        let dialled = first_name.is_some_and(|name| name.trim().eq_ignore_ascii_case(listener));
         if !dialled && !listeners.to_ascii_lowercase().contains(&format!("{listener}://")) {
             return false;
         }
@@ -112,6 +114,13 @@ mod tests {
         ] {
             assert_eq!(fault(KRAFT, added, None), None, "{added}");
         }
+    }
+
+    #[test]
+    fn the_keys_of_the_first_controller_listener_are_read_by_a_node_that_only_dials_it() {
+        let file = Settings::from([("controller.listener.names".to_owned(), "NEW, OLD".to_owned())]);
+        let is_read = |key| is_read_at_start(key, &file, Release::new(4, 2));
+        assert!(is_read("listener.name.new.ssl.protocol") && !is_read("listener.name.old.ssl.protocol"));
     }
 
     #[test]

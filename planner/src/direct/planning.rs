@@ -147,9 +147,11 @@ fn check(target: &Target, revision: &Settings, after: &Settings, observation: &O
             context: context.clone(),
             ..Options::shared(target.platform, version)
         };
-        let seen: BTreeSet<_> = findings.iter().map(|finding| (finding.rule.to_string(), finding.line)).collect();
+        // One release's warning must not hide another's error.
+        let identity = |finding: &Finding| (finding.rule.to_string(), finding.line, finding.severity);
+        let seen: BTreeSet<_> = findings.iter().map(identity).collect();
         let found = kafconf_validator::check_on(&target.text, &options, &observation.name, &members).findings;
-        findings.extend(found.into_iter().filter(|finding| !seen.contains(&(finding.rule.to_string(), finding.line))));
+        findings.extend(found.into_iter().filter(|finding| !seen.contains(&identity(finding))));
     }
     findings
 }

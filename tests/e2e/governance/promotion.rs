@@ -34,6 +34,13 @@ fn a_revision_is_promoted_once_it_has_soaked_and_the_first_failure_stops_the_res
     assert_eq!(service.get("/v1/clusters/us").json()["applied"], json!({"configuration": "main", "revision": 1}));
     service.run(&["cluster", "diff", "staging", "us"]).ok().says("0 keys differ");
 
+    // A repeat finds its rollout, whatever has become of the source.
+    let keyed = |from: &str| {
+        let request = service.request("POST", "/v1/clusters/us/promote").header("idempotency-key", "once");
+        request.json(&json!({"from": from})).send().has_status(202).json()["id"].take()
+    };
+    assert_eq!(keyed("staging"), keyed("removed-since"));
+
     // The time in which staging has drifted does not count.
     service.run(&["cluster", "set", "eu", "--soak", "1h"]).ok();
     service.apply_text("staging", "num.partitions=4", &[]).ok();

@@ -32,7 +32,7 @@ impl Setback {
         let detail = format!("{doing}: {error}");
         match error {
             Error::Timeout { .. } => Self::Refused(detail),
-            Error::Iam(_) | Error::Unsupported { .. } => Self::Untried(detail),
+            Error::Iam(_) | Error::TooManyConnects { .. } | Error::Unsupported { .. } => Self::Untried(detail),
             _ => Self::Faltering(detail),
         }
     }

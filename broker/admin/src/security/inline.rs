@@ -65,9 +65,16 @@ fn open(
 ) -> Result<Option<Store>, PropertiesError> {
     let Some(path) = given(settings, location) else { return Ok(None) };
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_STORE).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| file.take(MAX_STORE + 1).read_to_end(&mut bytes));
     let path = crate::error::printable(path);
     read.map_err(|error| PropertiesError::at(location, format!("names {path}, which cannot be read: {error}")))?;
+    if bytes.len() as u64 > MAX_STORE {
+        let limit = MAX_STORE >> 20;
+        return Err(PropertiesError::at(
+            location,
+            format!("names {path}, which is larger than the limit of {limit} MiB"),
+        ));
+    }
     Store::read(&bytes, given(settings, password), key_password).map(Some).map_err(|error| match error {
         StoreError::WrongPassword => PropertiesError::at(password, format!("does not open {path}")),
         StoreError::WrongKeyPassword => PropertiesError::at(KEY_PASSWORD, format!("does not open the key in {path}")),

@@ -58,6 +58,15 @@ fn a_store_that_we_cannot_read_gets_its_conversion_command() {
     assert!(error.to_string().contains(&command), "{error}");
 }
 
+#[test]
+fn a_store_past_the_limit_is_refused_and_not_cut() {
+    let store = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&store, vec![b'\n'; (2 << 20) + 1]).unwrap();
+    let properties = format!("security.protocol=SSL\nssl.truststore.location={}", store.path().display());
+    let error = inline_stores(properties.as_bytes()).unwrap_err().to_string();
+    assert!(error.contains("larger than the limit of 2 MiB"), "{error}");
+}
+
 /// Overwrites, drops or repeats a few bytes.
 fn mutate(random: &mut fastrand::Rng, bytes: &[u8]) -> Vec<u8> {
     let mut bytes = bytes.to_vec();

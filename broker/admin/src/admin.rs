@@ -46,6 +46,10 @@ pub(crate) struct Memory {
     pub advertised: BTreeMap<NodeId, Address>,
     /// The brokers that were alive at the last look.
     pub alive: Vec<NodeId>,
+    /// How many partitions the cluster had at the last look.
+    pub partitions: Option<usize>,
+    /// It grows with each look, so that brokers take turns to list the topics.
+    pub listing_turn: usize,
     /// The controllers that did not answer at the last look.
     pub unheard_voters: Vec<NodeId>,
     /// The broker that last described the quorum.

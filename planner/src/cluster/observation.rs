@@ -158,7 +158,7 @@ pub struct Partition {
     pub leader: Option<NodeId>,
     /// The preferred leader comes first.
     pub replicas: Vec<NodeId>,
-    /// The replicas that every answering broker lists as in sync.
+    /// The replicas that are in sync according to every broker that was asked to list the topics.
     pub isr: Vec<NodeId>,
 }
 

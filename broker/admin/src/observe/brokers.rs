@@ -1,6 +1,6 @@
 //! What each broker says of itself and of the others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 use kafconf_planner::{Depth, NodeId};
@@ -9,6 +9,7 @@ use kafka_protocol::messages::{ApiKey, ApiVersionsResponse, MetadataResponse};
 
 use super::Look;
 use super::configs::{Description, release};
+use super::listing::Listing;
 use super::topics::Holdings;
 use crate::address::Address;
 use crate::admin::{PATIENCE, brokers_in};
@@ -33,7 +34,16 @@ impl View {
         self.description.as_ref().ok()?.config.effective.get(key)?.as_deref()
     }
 
-    pub fn take_partitions(&mut self) -> Option<Holdings> {
+    /// The brokers that it lists as alive.
+    pub fn alive(&self) -> BTreeSet<NodeId> {
+        self.metadata.brokers.iter().map(|broker| broker.node_id.0).collect()
+    }
+
+    pub fn rack(&self) -> Option<&str> {
+        self.metadata.brokers.iter().find(|broker| broker.node_id.0 == self.id)?.rack.as_deref()
+    }
+
+    pub fn take_holdings(&mut self) -> Option<Holdings> {
         self.holdings.take()
     }
 
@@ -53,8 +63,8 @@ impl View {
 type Replies = BTreeMap<NodeId, (Address, Result<View, Error>)>;
 
 impl Admin {
-    /// Fills in the brokers, and returns the views of those that answer.
-    pub(super) async fn ask_brokers(&self, look: &mut Look) -> Vec<View> {
+    /// Fills in the brokers, and returns the views of those that answer, and the topics as some of them list them.
+    pub(super) async fn ask_brokers(&self, look: &mut Look) -> (Vec<View>, Vec<Listing>) {
         let replies = self.survey(look).await;
         let errors = || replies.values().filter_map(|(_, reply)| reply.as_ref().err());
         if errors().count() == replies.len() {
@@ -86,6 +96,10 @@ impl Admin {
             };
             look.silent.insert(id, (address, silence));
         }
+        let listings = match look.observation.depth {
+            Depth::Nodes => Vec::new(),
+            _ => self.list_topics(look, &mut views).await,
+        };
         for view in &views {
             record(look, view);
         }
@@ -101,7 +115,7 @@ impl Admin {
                 look.observation.active_controller = Some(view.metadata.controller_id.0).filter(|id| *id >= 0);
             }
         }
-        views
+        (views, listings)
     }
 
     /// Asks the brokers where they were last time, then those that the replies show to be new or elsewhere.
@@ -162,7 +176,7 @@ impl Admin {
         let of_partitions = async {
             match depth {
                 Depth::Nodes => Ok(None),
-                _ => self.holdings(id, address).await.map(Some),
+                _ => Ok(Some(self.holdings(id, address).await)),
             }
         };
         let ((versions, description), holdings) = tokio::try_join!(of_itself, of_partitions)?;

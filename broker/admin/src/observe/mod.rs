@@ -3,6 +3,7 @@
 mod brokers;
 mod configs;
 mod controllers;
+mod listing;
 mod quorum;
 mod reassignments;
 mod topics;
@@ -53,17 +54,17 @@ impl Admin {
             node.controller |= known.controller;
             node.address = node.address.take().or_else(|| known.address.clone());
         }
-        let mut views = self.ask_brokers(&mut look).await;
+        let (mut views, listings) = self.ask_brokers(&mut look).await;
         look.observation.mode = self.memory().mode.unwrap_or(Mode::Kraft);
 
         let mut of_topics = Look::new(depth);
         of_topics.observation.access = self.access.clone();
         // So far it is known only with ZooKeeper.
         of_topics.observation.active_controller = look.observation.active_controller;
-        let partitions: Vec<_> = views.iter_mut().filter_map(View::take_partitions).collect();
+        let holdings: Vec<_> = views.iter_mut().filter_map(View::take_holdings).collect();
         tokio::join!(
             self.ask_controllers(&mut look, &views, earlier),
-            self.ask_topics(&mut of_topics, partitions, keys)
+            self.ask_topics(&mut of_topics, listings, holdings, keys)
         );
         look.absorb_topics(of_topics);
         if depth >= Depth::Partitions && !views.is_empty() {

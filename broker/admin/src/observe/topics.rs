@@ -1,4 +1,4 @@
-//! Topics and partitions, as all the brokers together see them.
+//! Topics and partitions, as the brokers together see them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,6 +12,7 @@ use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, Met
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeLogDirsRequest, MetadataRequest};
 
 use super::Look;
+use super::listing::Listing;
 use super::quorum::METADATA_TOPIC;
 use crate::address::Address;
 use crate::admin::{PATIENCE, text};
@@ -21,24 +22,19 @@ use crate::{Admin, Error, PROBE_NAME};
 const TOPIC_RESOURCE: i8 = 2;
 const FROM_TOPIC: i8 = 1;
 
-/// The topics that one broker lists, and the replicas on its disks.
+/// The replicas on one broker's disks.
 pub(super) struct Holdings {
     id: NodeId,
     address: Address,
-    topics: Vec<MetadataResponseTopic>,
     replicas: Result<Vec<DescribeLogDirsTopic>, Error>,
     failed_log_dirs: Vec<String>,
 }
 
 impl Admin {
-    /// The probe's topic is left out here, so that it raises no risk, closes no gate and counts nowhere.
-    pub(super) async fn holdings(&self, id: NodeId, address: &Address) -> Result<Holdings, Error> {
-        let request = MetadataRequest::default().with_topics(None).with_allow_auto_topic_creation(false);
-        let (metadata, directories) = tokio::join!(self.pool.call(address, &request, PATIENCE), self.log_dirs(address));
-        let mut topics = metadata?.topics;
-        topics.retain(|topic| topic.name.as_ref().is_none_or(|name| name.as_str() != PROBE_NAME));
+    pub(super) async fn holdings(&self, id: NodeId, address: &Address) -> Holdings {
+        let directories = self.log_dirs(address).await;
         let failed_log_dirs = directories.iter().flatten().filter_map(failure_of).collect();
-        Ok(Holdings { id, address: address.clone(), topics, replicas: directories.map(replicas_in), failed_log_dirs })
+        Holdings { id, address: address.clone(), replicas: directories.map(replicas_in), failed_log_dirs }
     }
 
     /// What the broker's log directories hold. ACLs on topics hide nothing here.
@@ -52,12 +48,16 @@ impl Admin {
         Ok(reply.results)
     }
 
-    pub(super) async fn ask_topics(&self, look: &mut Look, brokers: Vec<Holdings>, extra_keys: &[&str]) {
+    pub(super) async fn ask_topics(
+        &self,
+        look: &mut Look,
+        listings: Vec<Listing>,
+        brokers: Vec<Holdings>,
+        extra_keys: &[&str],
+    ) {
         let Some(first) = brokers.first() else { return };
-        let mut topics = merge(brokers.iter().map(|broker| broker.topics.as_slice()));
-        let holders: BTreeSet<_> =
-            topics.values().flat_map(|topic| &topic.partitions).flat_map(|partition| &partition.replicas).collect();
-        for id in holders {
+        let mut topics = merge(listings.iter().map(Vec::as_slice));
+        for id in topics.values().flat_map(|topic| &topic.partitions).flat_map(|partition| &partition.replicas) {
             look.node(*id);
         }
         let unlisted = weigh_replicas(look, &brokers, &topics);

@@ -29,16 +29,15 @@ pub async fn until_settled(client: &Client, mut rollout: Rollout, format: Format
     screen.log(&view::rollout::title(&rollout));
     let mut interrupt = pin!(tokio::signal::ctrl_c());
     let mut frames = tokio::time::interval(FRAME);
-    let id = rollout.id.clone();
-    let resume = format!("follow it again with `kafconf rollout watch {id}`");
+    let resume = format!("follow it again with `kafconf rollout watch {}`", rollout.id);
     let mut away_since = None;
 
     while rollout.state.is_under_way() || is_in_unknown_state(&rollout) {
-        let mut news = pin!(next_version(client, &id, rollout.version, away_since.is_some()));
+        let mut request = Box::pin(next_version(client, &rollout, away_since.is_some()));
         let news = loop {
             screen.update(&rollout);
             tokio::select! {
-                news = &mut news => break news,
+                news = &mut request => break news,
                 _ = frames.tick() => {}
                 Ok(()) = &mut interrupt => {
                     screen.erase_board();
@@ -47,6 +46,7 @@ pub async fn until_settled(client: &Client, mut rollout: Rollout, format: Format
                 }
             }
         };
+        drop(request);
         match news {
             // In a state that we do not know, and with no news for a whole hold, it may be waiting for a person.
             Ok(next) if is_in_unknown_state(&next) && next.version == rollout.version => {
@@ -98,11 +98,11 @@ fn is_in_unknown_state(rollout: &Rollout) -> bool {
     matches!(rollout.state, RolloutState::Unrecognized(_)) && !has_ended(rollout)
 }
 
-async fn next_version(client: &Client, id: &str, version: u64, retrying: bool) -> Result<Rollout, ClientError> {
+async fn next_version(client: &Client, known: &Rollout, retrying: bool) -> Result<Rollout, ClientError> {
     if retrying {
         tokio::time::sleep(RETRY).await;
     }
-    client.watch_rollout(id, version, HOLD).await
+    client.follow_rollout(known, HOLD).await
 }
 
 /// What has been shown so far.

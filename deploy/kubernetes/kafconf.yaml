@@ -43,7 +43,7 @@ spec:
       containers:
         - name: kafconf
           # Build deploy/Containerfile, push it to your registry and name it here.
-          image: registry.example.com/kafconf:0.1.0
+          image: registry.example.com/kafconf:0.1.1
           args:
             - serve
             - --listen=0.0.0.0:7460

@@ -15,6 +15,7 @@ mod notifications;
 mod outbound;
 mod rollouts;
 mod targets;
+mod tasks;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -10,9 +10,9 @@ use crate::agent::{AgentReply, AgentSync, HOLD};
 use crate::client::Result;
 use crate::{
     AuditEntry, AuditFilter, CanStopRequest, Client, Cluster, ClusterUpdate, Configuration, CreatedToken, DiffQuery,
-    ImportRequest, Imported, KeyFilter, KeyQuery, KeyRevision, Monitor, MonitorTest, NewCluster, NewMonitor,
-    NewRevision, NewToken, NodeStanding, PlanRequest, ReloadRequest, RestartRequest, RestoreQuery, Restored,
-    ResumeRequest, Retention, RevisionBody, RevisionDiff, RevisionInfo, RollbackPlanRequest, RollbackRequest,
+    ImportRequest, Imported, KeyFilter, KeyQuery, KeyRevision, KnownQuery, Monitor, MonitorTest, NewCluster,
+    NewMonitor, NewRevision, NewToken, NodeStanding, PlanRequest, ReloadRequest, RestartRequest, RestoreQuery,
+    Restored, ResumeRequest, Retention, RevisionBody, RevisionDiff, RevisionInfo, RollbackPlanRequest, RollbackRequest,
     RolloutFilter, RolloutRequest, SchemaQuery, StoredRevision, Token, ValidateRequest, Validation, WatchQuery,
 };
 
@@ -174,6 +174,16 @@ impl Client {
     /// Answers once the rollout's version is above `after`, or else when `wait` is over.
     pub async fn watch_rollout(&self, id: &str, after: u64, wait: Duration) -> Result<Rollout> {
         self.get(&["rollouts", id], &WatchQuery { after: Some(after), wait: Some(wait.as_secs()) }).await
+    }
+
+    /// The version after `known`, of which only the news is sent. See [`Rollout::complete_from`].
+    pub async fn follow_rollout(&self, known: &Rollout, wait: Duration) -> Result<Rollout> {
+        let request = self.request(Method::GET, &["rollouts", &known.id]);
+        let request = request.query(&WatchQuery { after: Some(known.version), wait: Some(wait.as_secs()) });
+        let mut next: Rollout =
+            self.json(request.query(&KnownQuery { known_events: Some(known.events.len()) })).await?;
+        next.complete_from(known);
+        Ok(next)
     }
 
     pub async fn pause_rollout(&self, id: &str) -> Result<Rollout> {

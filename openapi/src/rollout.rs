@@ -150,3 +150,13 @@ pub struct WatchQuery {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<u64>,
 }
+
+/// Following a rollout without receiving all of it again and again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct KnownQuery {
+    /// While the rollout is pending or running, leave out this many of its first `events`, and its `health` and `risks`.
+    /// `events_left_out` says when that was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_events: Option<usize>,
+}

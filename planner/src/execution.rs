@@ -43,6 +43,17 @@ impl Execution {
         true
     }
 
+    /// Itself without the running measurements of each partition, which would make every write as large as the cluster.
+    pub fn to_stored(&self) -> Self {
+        let mut stored = self.clone();
+        match &mut stored.work {
+            Work::Kafka(progress) => progress.with_lifecycle(|lifecycle, _| lifecycle.forget_measurements()),
+            Work::Msk(progress) => progress.push.with_lifecycle(|lifecycle, _| lifecycle.forget_measurements()),
+            Work::MskRestart(reboots) => reboots.with_lifecycle(|lifecycle, _| lifecycle.forget_measurements()),
+        }
+        stored
+    }
+
     /// Counts its waits afresh, because nobody has been watching.
     pub fn wake(&mut self) {
         // A look that brings no news is not stored, so the last event is the last sign that anybody was looking.

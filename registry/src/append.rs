@@ -57,10 +57,9 @@ pub(crate) type Queued = (Draft, oneshot::Sender<Result<Appended>>);
 impl Registry {
     /// Stores a revision and its audit entry, and returns once both are on disk.
     pub async fn append(&self, draft: Draft) -> Result<Appended> {
-        let closed = || Error::Unavailable("the registry is closing".to_owned());
         let (reply, outcome) = oneshot::channel();
-        self.0.appends.send((draft, reply)).await.map_err(|_| closed())?;
-        outcome.await.map_err(|_| closed())?
+        self.0.appends.send((draft, reply)).await.map_err(|_| Error::closing())?;
+        outcome.await.map_err(|_| Error::closing())?
     }
 }
 

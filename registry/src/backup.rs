@@ -16,10 +16,9 @@ use serde_json::{Map, Value as Json};
 use sqlx::AssertSqlSafe;
 
 use self::Kind::{Bytes, Integer, Text};
-use crate::database::schema_version;
 use crate::effect::Effect;
-use crate::sql::{Connection, Row, Statement, Value, insert_rows, sql};
-use crate::{Error, Registry, Result, Transaction, now, sha256};
+use crate::sql::{Connection, Row, Statement, Value, insert_rows, parameters, sql};
+use crate::{Error, Registry, Result, Transaction, now, schema, sha256};
 
 /// Rows read or written at a time. A row can be over a megabyte.
 const BATCH: usize = 32;
@@ -49,7 +48,7 @@ struct Table {
 
 /// Each after those that it refers to.
 #[rustfmt::skip]
-const TABLES: [Table; 13] = [
+const TABLES: [Table; 14] = [
     Table { name: "configurations", key: &[("name", Text)], columns: &[
         ("name", Text), ("uid", Text), ("created_at", Integer), ("description", Text), ("msk_kafka_versions", Text),
         ("latest", Integer),
@@ -68,6 +67,9 @@ const TABLES: [Table; 13] = [
     Table { name: "rollouts", key: &[("position", Integer)], columns: &[
         ("id", Text), ("cluster", Text), ("configuration", Text), ("revision", Integer), ("unfinished", Integer),
         ("version", Integer), ("rollout", Text), ("work", Text), ("logged", Integer),
+    ] },
+    Table { name: "rollout_journal", key: &[("rollout", Text), ("version", Integer)], columns: &[
+        ("rollout", Text), ("version", Integer), ("stamp", Text), ("entry", Text),
     ] },
     Table { name: "key_log", key: &[("position", Integer)], columns: &[
         ("cluster", Text), ("key", Text), ("entry", Text),
@@ -96,7 +98,7 @@ impl Registry {
     pub async fn backup(&self, out: &mut (dyn Write + Send)) -> Result<()> {
         let mut snapshot = self.snapshot().await?;
         let mut digest = Context::new(&SHA256);
-        write_line(out, &mut digest, &Line::KafconfBackup { schema: schema_version(), created_at: now() })?;
+        write_line(out, &mut digest, &Line::KafconfBackup { schema: schema::VERSION, created_at: now() })?;
         for table in &TABLES {
             table
                 .scan(&mut snapshot.connection, |row| {
@@ -118,7 +120,7 @@ impl Transaction {
     pub async fn restore(&mut self, input: &mut (dyn BufRead + Send)) -> Result<Restored> {
         let mut lines = Lines { input, digest: Context::new(&SHA256), number: 0 };
         match lines.next()? {
-            Line::KafconfBackup { schema, .. } if schema <= schema_version() => {}
+            Line::KafconfBackup { schema, .. } if schema <= schema::VERSION => {}
             Line::KafconfBackup { .. } => return Err(bad("a newer kafconf made it; restore it with that one")),
             _ => return Err(bad("its first line is missing")),
         }
@@ -300,10 +302,6 @@ fn fingerprint(row: &[Value]) -> String {
 
 fn names(columns: &[(&str, Kind)]) -> String {
     columns.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
-}
-
-fn parameters(count: usize) -> String {
-    (1..=count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
 fn bad(reason: &str) -> Error {

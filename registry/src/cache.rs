@@ -1,7 +1,8 @@
 //! Tokens and latest revisions, which nearly every request reads.
 //!
 //! It is on for SQLite alone. There one process makes every write and updates the cache before it acknowledges one, so
-//! a cached answer is never older than an acknowledged write. Replicas on PostgreSQL ask the database each time.
+//! a cached answer is never older than an acknowledged write. Replicas on PostgreSQL ask the database each time,
+//! through `lookups`.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use kafconf_openapi::{Configuration, Page, PageQuery, RevisionInfo};
 
 use crate::effect::Effect;
+use crate::lookups::Keyed;
 use crate::paging::{fetch_limit, name_cursor, number_cursor, page};
-use crate::sql::{Row, sql};
+use crate::sql::{Row, sql, sql_with_keys};
 use crate::{Error, Reader, Registry, Result, Revision, Transaction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +44,20 @@ impl Registry {
             Ok(revision) => return Ok(Some(revision)),
             Err(missed) => missed,
         };
-        let revision = self.read().await?.revision(name, None).await?;
+        let revision = self.0.latest_revisions.get(name).await?;
         Ok(revision.inspect(|revision| self.0.cache.keep_latest(missed, revision)))
+    }
+}
+
+/// The latest revision of a configuration, by its name.
+impl Keyed for Revision {
+    async fn find(reader: &mut Reader, names: &[&str]) -> Result<Vec<(String, Self)>> {
+        let select = select_info!(
+            ", r.body FROM configurations c JOIN revisions r ON r.configuration = c.name AND r.revision = c.latest ",
+            "WHERE c.name IN"
+        );
+        let read = |row: &Row| Ok((row.get("configuration")?, revision(row)?));
+        sql_with_keys(select, names).all(&mut reader.connection, read).await
     }
 }
 
@@ -57,7 +70,7 @@ impl Reader {
         let found = sql(select)
             .bind(name)
             .bind(number.unwrap_or(u64::MAX))
-            .first(&mut self.connection, |row| Ok(Arc::new(Revision { info: info(row)?, text: row.get("body")? })))
+            .first(&mut self.connection, |row| revision(row).map(Arc::new))
             .await?;
         Ok(found.filter(|found| number.is_none_or(|number| number == found.info.revision)))
     }
@@ -130,6 +143,10 @@ pub(crate) fn info(row: &Row) -> Result<RevisionInfo> {
         hash: row.get("hash")?,
         setbacks: Vec::new(),
     })
+}
+
+fn revision(row: &Row) -> Result<Revision> {
+    Ok(Revision { info: info(row)?, text: row.get("body")? })
 }
 
 fn configuration(row: &Row) -> Result<Configuration> {

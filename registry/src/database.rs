@@ -6,16 +6,12 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection as _, PgPool, SqlitePool};
 
 use crate::sql::{Connection, in_time, sql};
-use crate::{Error, Result};
-
-static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
-static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
+use crate::{Error, Result, schema};
 
 /// The advisory lock that PostgreSQL writers take in turn.
 const WRITE_LOCK: i64 = 0x6b61_6663_6f6e_6601;
@@ -95,7 +91,7 @@ impl Database {
             .disable_statement_logging();
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let writer = pool(1).idle_timeout(None).max_lifetime(None).connect_with(options.clone()).await?;
-        migrated(SQLITE_MIGRATIONS.run(&writer).await)?;
+        schema::for_sqlite().run(&writer).await.map_err(schema::explain)?;
         let readers = pool(4).connect_lazy_with(options.pragma("query_only", "ON").pragma("cache_size", "-512"));
         Ok(Self::Sqlite { readers, writer, owner })
     }
@@ -108,7 +104,7 @@ impl Database {
         if let Some(major @ ..OLDEST_POSTGRES) = first.server_version_num().map(|number| number / 10_000) {
             return Err(Error::OldPostgres(major));
         }
-        migrated(POSTGRES_MIGRATIONS.run_direct(None, &mut first, false).await)?;
+        schema::for_postgres().run_direct(None, &mut first, false).await.map_err(schema::explain)?;
         first.close().await?;
 
         // The timeout takes the write lock from a replica that freezes inside a transaction.
@@ -161,17 +157,4 @@ impl Database {
             Self::Postgres(pool) => pool.close().await,
         }
     }
-}
-
-/// The newest schema that this program knows. Both backends number their migrations alike.
-pub(crate) fn schema_version() -> i64 {
-    SQLITE_MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default()
-}
-
-fn migrated(outcome: Result<(), MigrateError>) -> Result<()> {
-    outcome.map_err(|error| match error {
-        MigrateError::VersionMissing(found) => Error::NewerSchema { found, known: schema_version() },
-        MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
-        error => Error::Other(error.to_string()),
-    })
 }

@@ -39,6 +39,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn closing() -> Self {
+        Self::Unavailable("the registry is closing".to_owned())
+    }
+
     pub(crate) fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
     }

@@ -16,8 +16,10 @@ mod configurations;
 mod database;
 mod effect;
 mod error;
+mod journal;
 mod key_log;
 mod leadership;
+mod lookups;
 mod monitors;
 mod outbox;
 mod paging;
@@ -25,6 +27,7 @@ mod proposals;
 mod revision;
 mod revision_changes;
 mod rollouts;
+mod schema;
 mod sql;
 mod subscribe;
 mod tokens;
@@ -35,6 +38,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
+use kafconf_openapi::Token;
 use tokio::sync::{Mutex, mpsc};
 
 pub use crate::agents::{HeldReports, Sighting};
@@ -50,6 +54,7 @@ use crate::database::Database;
 pub use crate::database::Location;
 pub use crate::error::{Error, Result};
 pub use crate::leadership::Leadership;
+use crate::lookups::Lookups;
 pub use crate::monitors::MonitorRecord;
 pub use crate::outbox::Letter;
 pub use crate::revision::Revision;
@@ -64,6 +69,9 @@ pub struct Registry(Arc<Shared>);
 struct Shared {
     database: Database,
     cache: Cache,
+    tokens: Lookups<Token>,
+    latest_revisions: Lookups<Revision>,
+    replays: Arc<journal::Replays>,
     watchers: Arc<Watchers>,
     /// Held from a transaction's start until its effects are applied, so that they are applied in commit order.
     write_turn: Arc<Mutex<()>>,
@@ -83,9 +91,12 @@ impl Registry {
         }
         let cache = Cache::new(matches!(database, Database::Sqlite { .. }));
         let (appends, queue) = mpsc::channel(256);
-        let shared = Arc::new(Shared {
+        let shared = Arc::new_cyclic(|shared| Shared {
             database,
             cache,
+            tokens: Lookups::start(shared.clone()),
+            latest_revisions: Lookups::start(shared.clone()),
+            replays: Arc::default(),
             watchers,
             write_turn: Arc::default(),
             appends,
@@ -94,6 +105,7 @@ impl Registry {
         });
         tokio::spawn(agents::flush_heartbeats(Arc::downgrade(&shared)));
         tokio::spawn(append::commit_in_groups(Arc::downgrade(&shared), queue));
+        tokio::spawn(journal::forget_unused(Arc::downgrade(&shared.replays)));
         Ok(Self(shared))
     }
 
@@ -106,7 +118,7 @@ impl Registry {
     pub async fn check(&self) -> Result<()> {
         let newest = sql::sql("SELECT MAX(version) AS version FROM _sqlx_migrations");
         let found = newest.first(&mut self.read().await?.connection, |row| row.get("version")).await?;
-        let (found, known) = (found.unwrap_or_default(), database::schema_version());
+        let (found, known) = (found.unwrap_or_default(), schema::VERSION);
         if found > known {
             return Err(Error::NewerSchema { found, known });
         }

@@ -61,6 +61,17 @@ pub(crate) fn sql(text: impl SqlSafeStr) -> Statement {
     Statement { text: text.into_sql_str(), values: Vec::new() }
 }
 
+/// `select`, which ends in `IN`, with these keys for its list.
+pub(crate) fn sql_with_keys(select: &'static str, keys: &[&str]) -> Statement {
+    let statement = sql(AssertSqlSafe(format!("{select} ({})", parameters(keys.len()))));
+    keys.iter().copied().fold(statement, Statement::bind)
+}
+
+/// `$1, $2, ...`
+pub(crate) fn parameters(count: usize) -> String {
+    (1..=count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
+}
+
 impl Statement {
     pub fn bind(mut self, value: impl Into<Value>) -> Self {
         self.values.push(value.into());

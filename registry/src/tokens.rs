@@ -7,8 +7,9 @@ use kafconf_openapi::{Page, PageQuery, Token};
 use kafconf_planner::NodeId;
 
 use crate::effect::Effect;
+use crate::lookups::Keyed;
 use crate::paging::{fetch_limit, name_cursor, page};
-use crate::sql::{Row, json, sql};
+use crate::sql::{Row, json, sql, sql_with_keys};
 use crate::{Error, Reader, Registry, Result, Transaction};
 
 /// A token that has an AWS-style key pair.
@@ -25,11 +26,15 @@ impl Registry {
             Ok(token) => return Ok(Some(token)),
             Err(missed) => missed,
         };
-        let token = sql("SELECT details FROM tokens WHERE hash = $1 AND revoked_at IS NULL")
-            .bind(hash)
-            .first(&mut self.read().await?.connection, |row| row.json("details").map(Arc::new))
-            .await?;
+        let token = self.0.tokens.get(hash).await?;
         Ok(token.inspect(|token| self.0.cache.keep_token(missed, hash, token)))
+    }
+}
+
+impl Keyed for Token {
+    async fn find(reader: &mut Reader, hashes: &[&str]) -> Result<Vec<(String, Self)>> {
+        let select = sql_with_keys("SELECT hash, details FROM tokens WHERE revoked_at IS NULL AND hash IN", hashes);
+        select.all(&mut reader.connection, |row| Ok((row.get("hash")?, row.json("details")?))).await
     }
 }
 

@@ -1,16 +1,19 @@
 //! Reading and writing.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use tokio::sync::OwnedMutexGuard;
 
 use crate::effect::Effect;
+use crate::journal::Replays;
 use crate::sql::{Connection, in_time};
 use crate::{Error, Registry, Result, changes};
 
 /// A connection that reads.
 pub struct Reader {
     pub(crate) connection: Connection,
+    pub(crate) replays: Arc<Replays>,
 }
 
 /// Writes that all happen or, if it is dropped uncommitted, none. Only one is open at a time across all replicas, so
@@ -26,18 +29,22 @@ pub struct Transaction {
 
 impl Registry {
     pub async fn read(&self) -> Result<Reader> {
-        Ok(Reader { connection: self.0.database.read().await? })
+        Ok(self.reader(self.0.database.read().await?))
     }
 
     /// A reader whose every statement sees the same moment.
     pub async fn snapshot(&self) -> Result<Reader> {
-        Ok(Reader { connection: self.0.database.snapshot().await? })
+        Ok(self.reader(self.0.database.snapshot().await?))
     }
 
     pub async fn write(&self) -> Result<Transaction> {
         let turn = self.0.write_turn.clone().lock_owned().await;
-        let reader = Reader { connection: self.0.database.write().await? };
+        let reader = self.reader(self.0.database.write().await?);
         Ok(Transaction { reader, registry: self.clone(), effects: Vec::new(), _turn: turn })
+    }
+
+    fn reader(&self, connection: Connection) -> Reader {
+        Reader { connection, replays: self.0.replays.clone() }
     }
 }
 
@@ -49,7 +56,7 @@ impl Transaction {
     }
 
     async fn finish(self) -> Result<()> {
-        let Self { reader: Reader { mut connection }, registry, effects, _turn } = self;
+        let Self { reader: Reader { mut connection, .. }, registry, effects, _turn } = self;
         changes::tell_replicas(&mut connection, &effects).await?;
         let outcome = match connection {
             Connection::SqliteTransaction(transaction) => transaction.commit().await.map_err(Error::from),

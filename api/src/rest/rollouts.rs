@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use kafconf_engine::{Caller, Engine};
 use kafconf_openapi::limits::WAIT_SECONDS;
 use kafconf_openapi::{
-    Page, PageQuery, PlanRequest, Problem, ResumeRequest, RollbackPlanRequest, RollbackRequest, RolloutFilter,
-    RolloutRequest, WatchQuery,
+    KnownQuery, Page, PageQuery, PlanRequest, Problem, ResumeRequest, RollbackPlanRequest, RollbackRequest,
+    RolloutFilter, RolloutRequest, WatchQuery,
 };
 use kafconf_planner::{Plan, Rollout};
 use serde::Deserialize;
@@ -155,18 +155,23 @@ async fn list_rollouts(
 }
 
 /// Get a rollout, or wait for it to change.
-#[utoipa::path(get, path = "/v1/rollouts/{id}", tag = "rollouts", security(("token" = ["viewer"])), params(Id, WatchQuery),
+#[utoipa::path(get, path = "/v1/rollouts/{id}", tag = "rollouts", security(("token" = ["viewer"])), params(Id, WatchQuery, KnownQuery),
     responses((status = 200, description = "The rollout.", body = Rollout), (status = 404, description = "`unknown-rollout`")))]
 async fn get_rollout(
     Auth(caller): Auth,
     State(app): State<App>,
     Path(Id { id }): Path<Id>,
     Query(query): Query<WatchQuery>,
+    Query(KnownQuery { known_events }): Query<KnownQuery>,
 ) -> Reply<Json<Rollout>> {
-    Ok(Json(match query.wait {
+    let mut rollout = match query.wait {
         Some(wait) => watch(&app, &caller, &id, query.after, wait).await?,
         None => app.engine.rollout(&caller, &id).await?,
-    }))
+    };
+    if let Some(known_events) = known_events {
+        rollout.shorten(known_events);
+    }
+    Ok(Json(rollout))
 }
 
 /// Pause a rollout. It keeps its cluster's lock.
@@ -210,7 +215,7 @@ async fn abort_rollout(
 
 async fn watch(app: &App, caller: &Caller, id: &str, after: Option<u64>, seconds: u64) -> Reply<Rollout> {
     let wait = Duration::from_secs(seconds.min(WAIT_SECONDS));
-    let rollout = app.unless_stopping(app.engine.watch_rollout(caller, id, after, wait)).await?;
+    let rollout = app.unless_stopping(Box::pin(app.engine.watch_rollout(caller, id, after, wait))).await?;
     app.engine.confirm(caller).await?;
     Ok(rollout)
 }

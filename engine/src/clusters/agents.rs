@@ -28,7 +28,7 @@ impl Engine {
         let mut changes = self.registry.watch_cluster(name);
         let mut held = !sync.no_wait;
         loop {
-            let execution = self.registry.read().await?.unfinished_execution(name).await?;
+            let execution = self.registry.read().await?.shared_unfinished_execution(name).await?;
             let directive = execution.and_then(|execution| execution.directive(node, now()));
             if !held || directive.as_ref().is_some_and(|directive| is_news(directive, &sync.report)) {
                 return Ok(AgentReply { directive });

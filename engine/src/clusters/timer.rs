@@ -1,14 +1,13 @@
 //! Looks at every cluster now and then, so that lists, metrics and webhooks show what nobody has asked about.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use kafconf_registry::ClusterRecord;
-use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::stored::find;
 use crate::Engine;
+use crate::tasks::NamedTasks;
 
 /// Looks begin this far apart, where the interval has room for that, so that they do not all need the processor at once.
 const BETWEEN_STARTS: Duration = Duration::from_millis(200);
@@ -16,17 +15,14 @@ const BETWEEN_STARTS: Duration = Duration::from_millis(200);
 impl Engine {
     /// No look waits for another. A cluster that hangs is passed over until its own look has ended.
     pub(crate) async fn survey_on_timer(&self) {
-        let mut tasks = JoinSet::new();
-        let mut under_way: HashMap<String, AbortHandle> = HashMap::new();
+        let mut looks = NamedTasks::default();
         loop {
             let began = Instant::now();
             let names = self.clusters_to_survey().await;
             let gap =
                 (self.drift_interval / 2 / u32::try_from(names.len()).unwrap_or(u32::MAX).max(1)).min(BETWEEN_STARTS);
             for name in names {
-                while tasks.try_join_next().is_some() {}
-                under_way.retain(|_, task| !task.is_finished());
-                under_way.entry(name.clone()).or_insert_with(|| tasks.spawn(self.clone().survey_one(name)));
+                looks.start_if_idle(&name, self.clone().survey_one(name.clone()));
                 sleep(gap).await;
             }
             if let Err(error) = self.registry.index_all_revisions().await {

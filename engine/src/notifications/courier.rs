@@ -3,16 +3,15 @@
 //! Each webhook has a task of its own, so one that hangs delays no other. A letter leaves the outbox only after it has
 //! been taken: a crash in between sends it again, with the same id.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use kafconf_openapi::DeliveryFailure;
 use kafconf_registry::{Letter, WebhookRecord, now};
-use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
 use super::receiver::Undelivered;
+use crate::tasks::NamedTasks;
 use crate::{Engine, Result};
 
 /// How often to look at the outbox when no signal says that there is something in it.
@@ -26,16 +25,13 @@ impl Engine {
     /// Dropping this ends every delivery.
     pub(crate) async fn run_courier(&self) {
         let mut changes = self.registry.watch_clusters();
-        let mut tasks = JoinSet::new();
-        let mut served: HashMap<String, AbortHandle> = HashMap::new();
+        let mut deliveries = NamedTasks::default();
         loop {
-            while tasks.try_join_next().is_some() {}
-            served.retain(|_, task| !task.is_finished());
             let webhooks = async { self.registry.read().await?.webhooks_with_letters().await }.await;
             let webhooks = webhooks.inspect_err(|error| tracing::debug!(%error, "cannot read the outbox"));
             let webhooks = webhooks.unwrap_or_default();
             for name in &webhooks {
-                served.entry(name.clone()).or_insert_with(|| tasks.spawn(self.clone().send_what_is_due(name.clone())));
+                deliveries.start_if_idle(name, self.clone().send_what_is_due(name.clone()));
             }
             sleep(BETWEEN_LOOKS).await;
             if webhooks.is_empty() {

@@ -1,5 +1,6 @@
 //! Following a rollout, and pausing, resuming or aborting it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use kafconf_openapi::{ResumeRequest, Role};
@@ -19,7 +20,7 @@ impl Engine {
     pub async fn rollout(&self, caller: &Caller, id: &str) -> Result<Rollout> {
         caller.require(Role::Viewer)?;
         let mut reader = self.registry.read().await?;
-        let mut rollout = find(&mut reader, caller, id).await?.rollout;
+        let mut rollout = find(&mut reader, caller, id).await?.rollout.clone();
         if rollout.state.is_final() && rollout.state != RolloutState::Succeeded {
             let cluster = stored::find(&mut reader, &rollout.cluster).await?;
             rollout.undone_by_rollback = whole_ledger(&mut reader, &cluster).await?.would_undo_unfinished(id);
@@ -109,8 +110,8 @@ impl Engine {
 
     /// A refusal belongs in the log of the rollout's cluster too.
     async fn event_on_rollout(&self, caller: &Caller, action: &'static str, id: &str) -> Result<AuditEvent> {
-        let found = self.registry.read().await?.execution(id).await?;
-        Ok(AuditEvent { cluster: found.map(|execution| execution.rollout.cluster), ..caller.event(action, id) })
+        let found = self.registry.read().await?.shared_execution(id).await?;
+        Ok(AuditEvent { cluster: found.map(|execution| execution.rollout.cluster.clone()), ..caller.event(action, id) })
     }
 }
 
@@ -120,13 +121,13 @@ async fn find_unfinished(reader: &mut Reader, caller: &Caller, id: &str) -> Resu
         let state = execution.rollout.state.name();
         return Err(Error::conflict("rollout-ended", format!("rollout {id} has ended as {state}; start a new one")));
     }
-    Ok(execution)
+    Ok(Arc::unwrap_or_clone(execution))
 }
 
-async fn find(reader: &mut Reader, caller: &Caller, id: &str) -> Result<Execution> {
+async fn find(reader: &mut Reader, caller: &Caller, id: &str) -> Result<Arc<Execution>> {
     let unknown = || Error::UnknownRollout(id.to_owned());
     crate::input::check_name(id).map_err(|_| unknown())?;
-    let execution = reader.execution(id).await?.ok_or_else(unknown)?;
+    let execution = reader.shared_execution(id).await?.ok_or_else(unknown)?;
     caller.require_sight_of(&execution.rollout.cluster, "that rollout's cluster")?;
     Ok(execution)
 }

@@ -58,8 +58,8 @@ async fn was_waiting_already(transaction: &mut Transaction, rollout: &Rollout) -
     if !rollout.stands_still() {
         return Ok(false);
     }
-    let stored = transaction.execution(&rollout.id).await?.map(|stored| stored.rollout);
-    Ok(stored.is_some_and(|stored| stored.stands_still() && stored.state == rollout.state))
+    let stored = transaction.shared_execution(&rollout.id).await?;
+    Ok(stored.is_some_and(|stored| stored.rollout.stands_still() && stored.rollout.state == rollout.state))
 }
 
 async fn conclude(transaction: &mut Transaction, execution: &Execution) -> Result<()> {

@@ -1,14 +1,13 @@
 //! Drives every unfinished rollout, on the one replica that leads.
 //!
 //! Each tick starts from what is stored, so a crash, a lost lead and an operator's command need no path of their own.
+//! Only the running measurements of partitions pass from tick to tick in memory, and they can be taken again.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kafconf_planner::{AgentReport, RolloutState, Waiting};
+use kafconf_planner::{AgentReport, Execution, RolloutState, Waiting};
 use kafconf_registry::Leadership;
-use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -17,6 +16,7 @@ use super::record::OVERTAKEN;
 use super::run::Run;
 use crate::clusters::stored::find;
 use crate::governance::holds;
+use crate::tasks::NamedTasks;
 use crate::{Engine, Error, Result};
 
 /// How often to look for work when no signal says that there is some.
@@ -48,30 +48,22 @@ impl Engine {
     /// Keeps one task on each unfinished rollout. Dropping this ends them.
     async fn supervise(&self, leadership: &Arc<Leadership>) {
         let mut changes = self.registry.watch_clusters();
-        let mut tasks = JoinSet::new();
-        let mut driven: HashMap<String, AbortHandle> = HashMap::new();
+        let mut drivers = NamedTasks::default();
         loop {
-            while tasks.try_join_next().is_some() {}
-            driven.retain(|_, task| !task.is_finished());
-            let unfinished = async { self.registry.read().await?.unfinished_rollout_ids().await };
-            for id in unfinished
-                .await
-                .inspect_err(|error| tracing::debug!(%error, "cannot list rollouts"))
-                .unwrap_or_default()
-            {
-                driven.entry(id.clone()).or_insert_with(|| {
-                    let span = tracing::info_span!("rollout", id);
-                    tasks.spawn(self.clone().drive(id, leadership.clone()).instrument(span))
-                });
+            let unfinished = async { self.registry.read().await?.unfinished_rollout_ids().await }.await;
+            let unfinished = unfinished.inspect_err(|error| tracing::debug!(%error, "cannot list rollouts"));
+            for id in unfinished.unwrap_or_default() {
+                let span = tracing::info_span!("rollout", id);
+                drivers.start_if_idle(&id, self.clone().drive(id.clone(), leadership.clone()).instrument(span));
             }
             let _ = timeout(IDLE, changes.next()).await;
         }
     }
 
     async fn drive(self, id: String, leadership: Arc<Leadership>) {
-        let mut unwatched = true;
+        let (mut unwatched, mut last_tick) = (true, None);
         loop {
-            match Box::pin(self.attend(&id, &leadership, unwatched)).await {
+            match Box::pin(self.attend(&id, &leadership, unwatched, &mut last_tick)).await {
                 Ok(true) => unwatched = false,
                 Ok(false) => return,
                 Err(Error::Conflict { code: OVERTAKEN, .. }) if leadership.is_held() => {}
@@ -85,9 +77,15 @@ impl Engine {
     }
 
     /// One tick and the wait after it. False once the rollout has ended.
-    async fn attend(&self, id: &str, leadership: &Arc<Leadership>, unwatched: bool) -> Result<bool> {
+    async fn attend(
+        &self,
+        id: &str,
+        leadership: &Arc<Leadership>,
+        unwatched: bool,
+        last_tick: &mut Option<Execution>,
+    ) -> Result<bool> {
         let mut reader = self.registry.read().await?;
-        let Some(stored) = reader.execution(id).await?.filter(|found| !found.rollout.state.is_final()) else {
+        let Some(stored) = reader.shared_execution(id).await?.filter(|found| !found.rollout.state.is_final()) else {
             return Ok(false);
         };
         let cluster = find(&mut reader, &stored.rollout.cluster).await?;
@@ -95,7 +93,7 @@ impl Engine {
         let name = cluster.info.name.clone();
         let mut changes = self.registry.watch_cluster(&name);
         let reports = self.reports(&name).await?;
-        let mut run = Run::new(cluster, stored, self.registry.clone(), leadership.clone());
+        let mut run = Run::new(cluster, stored, last_tick.take(), self.registry.clone(), leadership.clone());
 
         let mut pause = IDLE;
         if run.execution.rollout.state != RolloutState::Paused {
@@ -130,6 +128,7 @@ impl Engine {
                 break;
             }
         }
+        *last_tick = run.into_saved();
         Ok(true)
     }
 

@@ -370,6 +370,10 @@ impl Lifecycle {
         driver.plan_again();
     }
 
+    pub fn forget_measurements(&mut self) {
+        self.verdict.forget_measurements();
+    }
+
     /// Counts every wait afresh. What is owed stays owed.
     pub fn restart_clocks(&mut self, driver: &mut impl DriverState) {
         self.stall = StallClock::default();

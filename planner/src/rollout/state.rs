@@ -56,6 +56,9 @@ pub struct Rollout {
     /// Keys that Kafka does not read back, for which the agents' word counts.
     pub unverified: Vec<String>,
     pub events: Vec<Event>,
+    /// Only in a reply that `known_events` has shortened: how many events come before those in `events`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub events_left_out: Option<usize>,
     /// The partitions' health, each time that it changed.
     pub health: Vec<HealthSample>,
     /// The keys that its automatic rollback has not put back, since that would have deleted data.
@@ -194,6 +197,7 @@ impl Rollout {
             aborting: false,
             unverified: Vec::new(),
             events: Vec::new(),
+            events_left_out: None,
             health: Vec::new(),
             left_in_place: Vec::new(),
             hook: None,

@@ -1,4 +1,4 @@
-//! What drivers tell those who watch a rollout.
+//! What those who watch a rollout are told.
 
 use std::fmt::Display;
 
@@ -21,6 +21,26 @@ impl Waiting {
 }
 
 impl Rollout {
+    /// While it is under way, leaves out what grows with the cluster and with time: the events that a watcher knows,
+    /// the health samples and the risks.
+    pub fn shorten(&mut self, known_events: usize) {
+        if self.state.is_under_way() && known_events <= self.events.len() {
+            self.events.drain(..known_events);
+            self.events_left_out = Some(known_events);
+            self.health.clear();
+            self.risks.clear();
+        }
+    }
+
+    /// Undoes [`Self::shorten`] with the version that the watcher had. Health and risks stay as they were in that.
+    pub fn complete_from(&mut self, earlier: &Self) {
+        if let Some(left_out) = self.events_left_out.take() {
+            self.events.splice(..0, earlier.events.iter().take(left_out).cloned());
+            self.health.clone_from(&earlier.health);
+            self.risks.clone_from(&earlier.risks);
+        }
+    }
+
     /// The step that is under way, or next.
     pub(crate) fn current_step(&self) -> Option<&Step> {
         self.steps.iter().find(|step| step.is_open())

@@ -63,6 +63,46 @@ fn followers_that_stop_fetching_are_seen_long_before_the_isr_shrinks() {
 }
 
 #[test]
+fn a_worker_that_goes_on_from_what_is_stored_still_sees_the_harm() {
+    for line in [REFUSES_FOLLOWERS, REFUSES_RECORDS] {
+        for read_back_at in (500..22_000).step_by(1_500) {
+            let mut service = Service::new(busy());
+            service.start(line);
+            service.run_for(read_back_at);
+            service.read_back();
+            service.run_until(|service| service.rollout().reverting);
+            assert_eq!(service.cluster.nodes_running(line), [2], "{line} at {read_back_at}");
+            assert_ends(&mut service, RolloutState::RolledBack, "signal shows harm on node 2");
+        }
+    }
+}
+
+#[test]
+fn what_is_stored_of_steady_traffic_does_not_change_through_a_bake() {
+    let mut service = Service::new(busy());
+    service.options.bake_seconds = 120;
+    service.start(LIVE);
+    service.run_until_baking();
+    let stored_after = |service: &mut Service, time| {
+        service.run_for(time);
+        service.stored()["work"]["kafka"]["lifecycle"]["verdict"]["traffic"].take()
+    };
+    let (earlier, later) = (stored_after(&mut service, 10_000), stored_after(&mut service, 60_000));
+    assert_eq!((&earlier["flows"][0]["topic"], &earlier), (&"orders".into(), &later));
+}
+
+#[test]
+fn groups_that_are_too_many_to_watch_are_counted() {
+    let mut cluster = busy();
+    cluster.clients.consumers = vec![Consumer::steady(0, 1); 203];
+    let mut service = Service::new(cluster);
+    service.pass(6_000);
+    service.apply(LIVE);
+    let traffic = service.rollout().signals.iter().find(|one| one.signal == SignalKind::Traffic).unwrap();
+    assert!(traffic.detail.ends_with("200 pairs of group and topic, and not for 3 more"), "{}", traffic.detail);
+}
+
+#[test]
 fn a_short_bake_lasts_until_its_evidence_is_in() {
     let mut service = Service::new(busy());
     service.options.bake_seconds = 1;

@@ -1,5 +1,5 @@
 use kafconf_openapi::{AuditFilter, Outcome, PageQuery, Token};
-use kafconf_registry::AuditEvent;
+use kafconf_registry::{AuditEvent, Registry};
 
 use crate::support::{Store, audit_log, commit, create, draft, read, token};
 
@@ -63,4 +63,22 @@ pub async fn history_cannot_be_rewritten(store: &Store) {
         assert!(error.to_string().contains("never change"), "{statement}: {error}");
     }
     assert_eq!(audit_log(store).await[0].actor, "author");
+}
+
+pub async fn readers_that_come_together_each_get_their_own(store: &Store) {
+    let names: Vec<String> = (0..80).map(|number| format!("n{number}")).collect();
+    for name in names.iter().step_by(2) {
+        commit!(store, insert_token(&token(name), name, None));
+        create(store, draft(name, format!("# {name}"))).await;
+    }
+    let mut readers = tokio::task::JoinSet::new();
+    for (number, name) in names.iter().cloned().enumerate().cycle().take(400) {
+        let registry = Registry::clone(store);
+        readers.spawn(async move {
+            let expected = (number % 2 == 0).then_some(&name);
+            assert_eq!(registry.token_by_hash(&name).await.unwrap().as_ref().map(|token| &token.name), expected);
+            assert_eq!(registry.latest_revision(&name).await.unwrap().as_ref().map(|it| &it.info.name), expected);
+        });
+    }
+    readers.join_all().await;
 }

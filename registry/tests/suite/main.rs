@@ -3,6 +3,7 @@
 mod access;
 mod backup;
 mod clusters;
+mod journal;
 mod key_history;
 mod monitors;
 mod outbox;
@@ -49,6 +50,11 @@ on_both_databases! {
     clusters::deployments_follow_the_ledger_and_rollouts,
     clusters::only_a_changed_report_wakes_watchers,
     clusters::a_removed_cluster_takes_its_state_along,
+    journal::every_version_reads_back_as_it_was_stored,
+    journal::a_step_stores_little_and_all_readers_share_one_replay,
+    journal::a_version_that_was_not_committed_is_forgotten,
+    journal::a_rollout_that_stands_whole_in_its_row_goes_on,
+    access::readers_that_come_together_each_get_their_own,
     key_history::a_keys_history_has_reverted_changes_under_either_name,
     key_history::the_log_takes_each_rollout_once_and_survives_a_restore,
     monitors::monitors_are_paged_by_name_and_go_with_their_cluster,

@@ -25,6 +25,24 @@ async fn replicas_see_each_others_writes_at_once() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_revocation_holds_at_once_on_a_replica_that_is_busy_with_that_token() {
+    let one = Store::postgres().await;
+    let other = open(&one.url).await;
+    for round in 0..30 {
+        let name = format!("t{round}");
+        commit!(one, insert_token(&token(&name), &name, None));
+        let mut readers = tokio::task::JoinSet::new();
+        for _ in 0..16 {
+            let (other, name) = (other.clone(), name.clone());
+            readers.spawn(async move { while other.token_by_hash(&name).await.unwrap().is_some() {} });
+        }
+        commit!(one, revoke_token(&token(&name)));
+        assert_eq!(other.token_by_hash(&name).await.unwrap(), None);
+        readers.join_all().await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn one_replica_leads_at_a_time() {
     let one = Store::postgres().await;
     let other = open(&one.url).await;

@@ -44,12 +44,23 @@ impl Store {
     }
 
     /// Runs SQL behind the registry's back.
-    pub async fn execute(&self, statement: &'static str) -> sqlx::Result<()> {
+    pub async fn execute(&self, statement: impl sqlx::SqlSafeStr) -> sqlx::Result<()> {
         let statement = sqlx::raw_sql(statement);
         if self.is_shared() {
             statement.execute(&mut sqlx::PgConnection::connect(&self.url).await?).await.map(drop)
         } else {
             statement.execute(&mut sqlx::SqliteConnection::connect(&self.url).await?).await.map(drop)
+        }
+    }
+
+    /// The one number that a statement selects.
+    pub async fn number(&self, select: &'static str) -> i64 {
+        if self.is_shared() {
+            let mut connection = sqlx::PgConnection::connect(&self.url).await.unwrap();
+            sqlx::query_scalar(select).fetch_one(&mut connection).await.unwrap()
+        } else {
+            let mut connection = sqlx::SqliteConnection::connect(&self.url).await.unwrap();
+            sqlx::query_scalar(select).fetch_one(&mut connection).await.unwrap()
         }
     }
 }

@@ -121,6 +121,14 @@ impl Flow {
         }
     }
 
+    /// Keeps the baseline and the state, and nothing that changes with each window.
+    pub fn forget_window(&mut self) {
+        (self.window_since, self.since, self.windows) = (None, None, 0);
+        for stream in self.streams.values_mut() {
+            (stream.offset, stream.leader) = (0, None);
+        }
+    }
+
     /// Takes in one look, and judges the window if it is full. With no `canaries`, there is nothing to compare with.
     pub fn look(
         &mut self,

@@ -286,6 +286,17 @@ impl Verdict {
         }
     }
 
+    /// Drops what changes with every partition at every look. Whoever goes on without it measures it again, and no
+    /// bake ends before each flow has been judged.
+    pub fn forget_measurements(&mut self) {
+        self.replication.forget_lags();
+        if self.has_baseline {
+            self.traffic.forget_windows();
+        } else {
+            self.traffic = Traffic::default();
+        }
+    }
+
     /// An operator who resumes with `already-unhealthy` does without what is unknown now: the signals that cannot be
     /// read, and the traffic that has stopped. Resuming alone waives nothing.
     pub fn resume(&mut self, accepted_now: &[RiskCode]) {

@@ -30,9 +30,13 @@ const NO_COINCIDENCE: usize = 3;
 pub(super) struct Traffic {
     /// After the baseline, only the steady ones.
     flows: Vec<Flow>,
+    /// How many pairs of group and topic are past the limit, and so not watched.
+    unwatched_commits: usize,
     /// Between the samples of the baseline.
     intervals: Vec<Duration>,
     sampled_at: Option<Timestamp>,
+    /// It was read back from storage, so the flows are to be judged afresh.
+    windows_are_lost: bool,
 }
 
 /// Looks positions up in one reading of the offsets.
@@ -46,7 +50,7 @@ impl Traffic {
     /// Adds a sample to the baseline. True once that is long enough.
     pub fn sample(&mut self, observation: &Observation, offsets: &Offsets) -> bool {
         let Some(last) = self.sampled_at else {
-            self.flows = flows_in(offsets);
+            (self.flows, self.unwatched_commits) = flows_in(offsets);
             self.sampled_at = Some(offsets.at);
             return self.flows.is_empty();
         };
@@ -87,6 +91,19 @@ impl Traffic {
     /// Time in which nobody looked does not count.
     pub fn restart_windows(&mut self) {
         self.flows.iter_mut().for_each(Flow::restart);
+        self.windows_are_lost = false;
+    }
+
+    /// Keeps the baseline, and what [`Self::write_off_stopped`] needs: the flows that have stopped, and one that goes on.
+    pub fn forget_windows(&mut self) {
+        let going_on = self.flows.iter().position(|flow| matches!(flow.state, FlowState::Flowing { .. }));
+        for (index, flow) in self.flows.iter_mut().enumerate() {
+            if Some(index) != going_on && !matches!(flow.state, FlowState::Stopped(_)) {
+                flow.restart();
+            }
+            flow.forget_window();
+        }
+        self.windows_are_lost = true;
     }
 
     /// `limits_clients` says that the plan foresaw that clients may be refused, which makes any stop suspect.
@@ -97,6 +114,9 @@ impl Traffic {
         canaries: &[NodeId],
         limits_clients: bool,
     ) -> Assessment {
+        if self.windows_are_lost {
+            self.restart_windows();
+        }
         let positions = Positions::new(observation, offsets);
         for flow in &mut self.flows {
             let (topic, group) = (flow.topic.clone(), flow.group.clone());
@@ -184,6 +204,12 @@ impl Traffic {
         if let Err(error) = &offsets.commits {
             parts.push(format!("groups are not watched: {error}"));
         }
+        if self.unwatched_commits > 0 {
+            let more = self.unwatched_commits;
+            parts.push(format!(
+                "commits are watched for {MOST_GROUP_FLOWS} pairs of group and topic, and not for {more} more"
+            ));
+        }
         parts.join("; ")
     }
 }
@@ -207,7 +233,8 @@ impl<'a> Positions<'a> {
     }
 }
 
-fn flows_in(offsets: &Offsets) -> Vec<Flow> {
+/// The flows to watch, and how many more there are.
+fn flows_in(offsets: &Offsets) -> (Vec<Flow>, usize) {
     let mut writes = BTreeMap::<_, BTreeMap<i32, i64>>::new();
     // Kafka's own topics grow with the probe's commits too.
     for (id, partition) in offsets.partitions.iter().filter(|(id, _)| !id.topic.starts_with("__")) {
@@ -218,9 +245,10 @@ fn flows_in(offsets: &Offsets) -> Vec<Flow> {
         let flow = (&commit.partition.topic, (commit.group.clone(), commit.coordinator));
         commits.entry(flow).or_default().insert(commit.partition.index, commit.offset);
     }
+    let unwatched = commits.len().saturating_sub(MOST_GROUP_FLOWS);
     let writes = writes.into_iter().map(|(topic, offsets)| Flow::new(topic.clone(), None, offsets));
     let commits = commits.into_iter().map(|((topic, group), offsets)| Flow::new(topic.clone(), Some(group), offsets));
-    writes.chain(commits.take(MOST_GROUP_FLOWS)).collect()
+    (writes.chain(commits.take(MOST_GROUP_FLOWS)).collect(), unwatched)
 }
 
 fn name(flow: &Flow) -> String {

@@ -128,6 +128,7 @@ impl Service {
             Command::Abort => "operator: abort",
             Command::TurnRound => "operator: roll back",
         });
+        self.read_back();
         self.execution.as_mut().unwrap().command(&command, "ann", now);
     }
 
@@ -135,6 +136,7 @@ impl Service {
     pub fn freeze(&mut self, is_on: bool) {
         self.note(if is_on { "admin: freeze" } else { "admin: unfreeze" });
         let hold = Prerequisite { code: PrerequisiteCode::Frozen, message: "it is frozen".into(), until: None };
+        self.read_back();
         self.execution.as_mut().unwrap().rollout.hold = is_on.then_some(hold);
     }
 
@@ -155,9 +157,18 @@ impl Service {
     pub fn crash(&mut self, time: i64) {
         self.note("the service is killed");
         self.cluster.pass(time);
-        let stored = serde_json::to_string(&self.execution).unwrap();
-        self.execution = serde_json::from_str(&stored).unwrap();
+        self.read_back();
         self.execution.as_mut().unwrap().wake();
+    }
+
+    /// The rollout as the database has it.
+    pub fn stored(&self) -> serde_json::Value {
+        serde_json::to_value(self.execution.as_ref().map(Execution::to_stored)).unwrap()
+    }
+
+    /// Whoever else than the worker changes a rollout starts from what is stored, and so does the worker after them.
+    pub fn read_back(&mut self) {
+        self.execution = serde_json::from_value(self.stored()).unwrap();
     }
 
     pub fn restore_backup(&mut self) {

@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Tone};
 use crate::policy::PolicyArgs;
-use crate::{apply, config, document, risk_names, service, view};
+use crate::{apply, config, input, risk_names, service, view};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -203,7 +203,7 @@ fn switch() -> impl TypedValueParser<Value = bool> {
 
 /// Client properties with their stores inside, since the service may run elsewhere and opens no file for a caller.
 fn credentials(path: &Path) -> Result<Credentials, Failure> {
-    let properties = kafconf_admin::inline_stores(&document::read(path)?)
+    let properties = kafconf_admin::inline_stores(&input::read(path)?)
         .map_err(|error| Failure::usage(format!("cannot use {}: {error}", path.display())))?;
     Ok(Credentials { properties: properties.into() })
 }

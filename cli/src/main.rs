@@ -17,9 +17,11 @@ mod drift;
 mod explain;
 mod failure;
 mod freeze;
+mod input;
 mod key_history;
 mod log;
 mod maintain;
+mod man;
 mod monitor;
 mod node;
 mod output;
@@ -90,6 +92,9 @@ enum Command {
     ///
     /// For example, in ~/.bashrc: source <(kafconf completions bash)
     Completions(completions::Args),
+    /// Write a manual page for each command into a directory
+    #[command(hide = true)]
+    Man(man::Args),
     /// Store, read and compare revisions
     Config(config::Args),
     /// Register clusters and see how they are doing
@@ -174,6 +179,7 @@ fn run(command: Command) -> Outcome {
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
 
         // Through a service.
         Command::Config(args) => block_on(|| config::run(args)),

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::failure::{Exit, Failure, Outcome};
 use crate::output::{FormatArg, Table, Tone};
-use crate::{document, service};
+use crate::{input, service};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -127,7 +127,7 @@ fn credential(file: Option<&Path>, variable: &str) -> Result<Option<Secret>, Fai
     let Some(file) = file else {
         return Ok(std::env::var(variable).ok().filter(|text| !text.is_empty()).map(Secret::from));
     };
-    let text = String::from_utf8(document::read(file)?)
+    let text = String::from_utf8(input::read(file)?)
         .map_err(|_| Failure::usage(format!("cannot use {}: it is not UTF-8 text", file.display())))?;
     Ok(Some(text.trim_end_matches(['\r', '\n']).to_owned().into()))
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use kafconf_validator::{Finding, Hints, KafkaVersion, Platform, Severity, rules, similar_name, text};
 use serde::Deserialize;
 
-use crate::document;
 use crate::failure::Failure;
+use crate::input;
 
 const NAME: &str = "kafconf.toml";
 
@@ -36,7 +36,7 @@ impl Project {
     }
 
     fn read(path: &Path) -> Result<Self, Failure> {
-        let text = text(&document::read(path)?);
+        let text = text(&input::read(path)?);
         let project: Self = toml::from_str(&text).map_err(|error| {
             let line =
                 error.span().and_then(|span| text.get(..span.start)).map_or(0, |before| before.matches('\n').count())

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+pub use kafconf_validator::count;
+
 use crate::{NodeId, RevisionRef};
 
 /// How many names a sentence lists before it counts the rest.
@@ -28,15 +30,6 @@ pub fn nodes(ids: &[NodeId]) -> String {
         short => short.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
     });
     format!("{} {}", if ids.len() == 1 { "node" } else { "nodes" }, runs.collect::<Vec<_>>().join(", "))
-}
-
-/// "1 node", "12,000 records".
-pub fn count(number: usize, noun: &str) -> String {
-    let mut digits = number.to_string();
-    for at in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(at, ',');
-    }
-    format!("{digits} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// What a plan or a rollout aims for: "main@3", or "the state before kafconf".

@@ -1,5 +1,7 @@
 //! End-to-end tests: the built `kafconf` against real programs. They are one binary because linking is slow.
 
+#[path = "../support/kafka/mod.rs"]
+pub mod kafka_stand_in;
 #[path = "../support/msk.rs"]
 pub mod msk_stand_in;
 #[path = "../support/postgres.rs"]
@@ -18,6 +20,7 @@ mod files;
 mod fleet;
 mod foresight;
 mod governance;
+mod install;
 mod main_job;
 mod msk;
 mod observation;
@@ -25,6 +28,7 @@ mod readme;
 mod replicas;
 mod rollback;
 mod rollouts;
+mod scale;
 mod secured;
 mod serve;
 mod signals;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::support::{Fleet, Output, Process, Sandbox, Spec, free_ports, repository};
+use crate::support::{Fleet, KafkaTurn, Output, Process, Sandbox, Spec, free_ports, repository};
 
 const README: &str = include_str!("../../README.md");
 
@@ -33,13 +33,18 @@ fn a_binary_installed_from_git_or_a_path_works_without_its_sources() {
     fs::remove_dir_all(sandbox.path().join("target")).unwrap();
 
     for root in ["from-git", "from-path"] {
-        let (bin, home) = (sandbox.path().join(root).join("bin"), Sandbox::new());
-        let line = format!("exec kafconf up --listen 127.0.0.1:0 --kafka-port {}", free_ports(3));
-        let mut up = Process::spawn(&mut shell(&home, &bin, &line));
-        up.wait_for_text("Ctrl-C stops it all");
-        walk_through(&home, &bin);
-        up.interrupt().ok();
+        run_the_main_job(&sandbox.path().join(root).join("bin"));
     }
+}
+
+/// `kafconf up` and the walk-through, with the `kafconf` in `bin`.
+pub fn run_the_main_job(bin: &Path) {
+    let (home, _turn) = (Sandbox::new(), KafkaTurn::take());
+    let line = format!("exec kafconf up --listen 127.0.0.1:0 --kafka-port {}", free_ports(3));
+    let mut up = Process::spawn(&mut shell(&home, bin, &line));
+    up.wait_for_text("Ctrl-C stops it all");
+    walk_through(&home, bin);
+    up.interrupt().ok();
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod address;
 pub mod catalog;
 mod check;
 mod config;
+mod count;
 mod diff;
 mod document;
 mod draw;
@@ -36,6 +37,7 @@ mod version;
 pub use check::{
     MAX_BYTES, MAX_ENTRIES, Options, Parsed, Report, Validated, check, check_cluster, check_nodes, check_on, validate,
 };
+pub use count::count;
 pub use diff::{Difference, diff};
 pub use document::{java_properties, overlay, render, settings, text};
 pub use draw::{Excerpt, draw, draw_excerpt, redact};

@@ -8,8 +8,8 @@ use kafconf_validator::{self as validator, Finding, Hints, Options, Parsed, Plat
 use super::args::Args;
 use super::rewrite;
 use super::targets::Target;
-use crate::document;
 use crate::failure::Failure;
+use crate::input;
 use crate::output;
 use crate::project::Project;
 
@@ -49,7 +49,7 @@ impl Checked {
 }
 
 pub fn check(target: &Target, args: &Args) -> Result<Vec<Checked>, Failure> {
-    let bytes = document::read_past_limit(&target.path)?;
+    let bytes = input::read_past_limit(&target.path)?;
     let name = target.path.to_string_lossy().into_owned();
     let checked = match kafconf_forms::read(&name, &bytes) {
         Reading::Properties if target.is_named || kafconf_forms::is_broker_properties(&name, &bytes) => {
@@ -60,7 +60,7 @@ pub fn check(target: &Target, args: &Args) -> Result<Vec<Checked>, Failure> {
             if args.fix && target.is_named {
                 output::note(format_args!(
                     "{} is left as it is: --fix rewrites only properties files",
-                    document::label(&name)
+                    input::label(&name)
                 ));
             }
             documents.into_iter().map(|document| check_document(target, document, args)).collect::<Result<_, _>>()?
@@ -75,7 +75,7 @@ pub fn check(target: &Target, args: &Args) -> Result<Vec<Checked>, Failure> {
 }
 
 fn check_document(target: &Target, document: Document, args: &Args) -> Result<Checked, Failure> {
-    let (path, document) = document::with_include(&target.path, document);
+    let (path, document) = input::with_include(&target.path, document);
     let checked = document.check(&args.hints(), &target.project.hints(), args.upgrade_to.as_ref());
     args.check_upgrade_from(&checked.options.kafka_version)?;
     Ok(Checked {

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use kafconf_forms::Located;
-use kafconf_openapi::phrases::count;
-use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, draw, export};
+use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, count, draw, export};
 use serde::{Serialize, Serializer};
 
 use super::args::{Args, Format};
 use super::file::{Checked, Subject};
-use crate::document;
+use crate::input;
 use crate::output::{self, Tone};
 
 /// A line of `--format json`.
@@ -106,7 +105,7 @@ fn json(files: &[Checked], args: &Args) -> String {
 }
 
 fn text(file: &Checked) -> String {
-    let name = document::label(&file.name);
+    let name = input::label(&file.name);
     let mut text = String::new();
     for finding in &file.fixed {
         let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();

@@ -5,8 +5,8 @@ use std::path::Path;
 use kafconf_forms::{Document, Located, Reading, Revision};
 use kafconf_validator::{Finding, Hints, Parsed, Platform};
 
-use super::{check_size, label, read_past_limit, with_include};
 use crate::failure::Failure;
+use crate::input::{check_size, label, read_past_limit, with_include};
 use crate::output::{self, Tone};
 
 pub struct Layer {

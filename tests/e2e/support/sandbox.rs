@@ -1,5 +1,6 @@
 //! A directory in which the binary finds no service or data but the test's own.
 
+use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -53,7 +54,12 @@ impl Sandbox {
 
     /// The built binary with no `KAFCONF_` variable, so it finds a service of this sandbox by itself.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_kafconf"));
+        self.command_of(env!("CARGO_BIN_EXE_kafconf"), args)
+    }
+
+    /// As [`Self::command`], for another program.
+    pub fn command_of(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(args).current_dir(self.path()).stdin(Stdio::null());
         for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"KAFCONF_")) {
             command.env_remove(name);

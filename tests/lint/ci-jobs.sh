@@ -8,6 +8,6 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/kafconf/tools/teams
 PATH=$tools/conda/bin:$tools/python/bin:$PATH
 
 # Without ShellCheck, actionlint would pass over the scripts in silence.
-command -v shellcheck >/dev/null || apt-get install -qq -y --no-install-recommends shellcheck
+command -v shellcheck >/dev/null || tests/setup/apt shellcheck
 actionlint deploy/ci/github.yml
 check-jsonschema --builtin-schema vendor.gitlab-ci deploy/ci/gitlab.yml

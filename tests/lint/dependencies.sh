@@ -15,6 +15,7 @@ all=$(crates --workspace)
 refuse "a second TLS stack has come in" 'ring|openssl-sys|native-tls' "$all"
 refuse "two versions of this crate have come in" 'rustls|hyper' "$(cut -d' ' -f1 <<<"$all" | uniq -d | sed 's/$/ /')"
 refuse "the validator and the planner do no I/O" 'tokio|reqwest|sqlx|hyper' "$(crates -p kafconf-planner)"
+refuse "the small build only checks" 'tokio|rustls|kafconf-planner' "$(crates -p kafconf --no-default-features)"
 refuse "only the binary uses the fleet" 'kafconf-fleet' "$(crates -p kafconf-api)"
 refuse "the wire types rest on the pure crates alone" 'kafconf-(registry|admin|msk|fleet)' "$(crates -p kafconf-openapi)"
 refuse "the registry knows nothing of HTTP" 'reqwest|hyper' "$(crates -p kafconf-registry)"

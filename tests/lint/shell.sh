@@ -3,8 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-if ! command -v shellcheck >/dev/null; then
-  apt-get update -qq
-  apt-get install -qq -y --no-install-recommends shellcheck
-fi
+command -v shellcheck >/dev/null || tests/setup/apt shellcheck
 git grep -lzE '^#!(/usr/bin/env |/bin/)(ba)?sh' -- ':!*.md' ':!*.rs' | xargs -0 shellcheck

@@ -12,17 +12,9 @@ need jq jq
 need openssl openssl
 need script bsdutils
 need git git
-need python3 python3-venv
-if ((${#missing[@]})); then
-  if ! command -v apt-get >/dev/null; then
-    echo "Install the equivalents of these Debian packages first: ${missing[*]}" >&2
-    exit 1
-  fi
-  as_root=()
-  [[ $(id -u) == 0 ]] || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
-fi
+# Debian's python3 comes without the means to make a virtual environment.
+python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+((${#missing[@]} == 0)) || "$(dirname "$0")/apt" "${missing[@]}"
 if ! command -v cargo >/dev/null; then
   echo "Install Rust 1.94.1 or later first, for example with rustup." >&2
   exit 1

@@ -5,12 +5,7 @@ set -euo pipefail
 missing=()
 command -v "${KAFCONF_TEST_BROWSER:-chromium}" >/dev/null || missing+=(chromium)
 command -v npm >/dev/null || missing+=(nodejs npm)
-if ((${#missing[@]})); then
-  as_root=(env)
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" fonts-liberation
-fi
+((${#missing[@]} == 0)) || "$(dirname "$0")/apt" "${missing[@]}" fonts-liberation
 
 packages=(playwright-core@1.64.1 axe-core@4.14.1 @biomejs/biome@2.6.11 typescript@5.9.3)
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/kafconf/tools/console

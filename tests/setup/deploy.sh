@@ -8,12 +8,13 @@ prefix=${XDG_CACHE_HOME:-$HOME/.cache}/kafconf/tools/deploy
 [[ $(cat "$prefix/installed" 2>/dev/null) == "${conda[*]} ${python[*]}" ]] && command -v systemd-analyze >/dev/null && exit 0
 
 rm -rf "$prefix"
-micromamba create --quiet --yes --prefix "$prefix/conda" --channel conda-forge "${conda[@]}"
+"$(dirname "$0")/conda" "$prefix/conda" "${conda[@]}"
 python3 -m venv "$prefix/python"
 "$prefix/python/bin/pip" install --quiet --disable-pip-version-check --no-compile "${python[@]}"
 
-apt-get update -qq
-command -v systemd-analyze >/dev/null || apt-get install -qq --no-install-recommends systemd
+missing=()
+command -v systemd-analyze >/dev/null || missing+=(systemd)
+"$(dirname "$0")/apt" "${missing[@]}"
 # The tests run promtool and Prometheus themselves. Installing the package would start a server.
 (cd "$prefix" && apt-get download -qq prometheus && dpkg --extract prometheus_*.deb debian && rm prometheus_*.deb)
 echo "${conda[*]} ${python[*]}" >"$prefix/installed"

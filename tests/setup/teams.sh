@@ -8,7 +8,7 @@ prefix=${XDG_CACHE_HOME:-$HOME/.cache}/kafconf/tools/teams
 [[ $(cat "$prefix/installed" 2>/dev/null) == "${conda[*]} ${python[*]}" ]] && exit 0
 
 rm -rf "$prefix"
-micromamba create --quiet --yes --prefix "$prefix/conda" --channel conda-forge "${conda[@]}"
+"$(dirname "$0")/conda" "$prefix/conda" "${conda[@]}"
 python3 -m venv "$prefix/python"
 "$prefix/python/bin/pip" install --quiet --disable-pip-version-check --no-compile "${python[@]}"
 echo "${conda[*]} ${python[*]}" >"$prefix/installed"

@@ -12,12 +12,8 @@ esac
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/kafconf/tools/terraform/$provider
 [[ $(cat "$prefix/installed" 2>/dev/null) == "${packages[*]}" ]] && exit 0
 
-if ! command -v micromamba >/dev/null; then
-  echo "$0: micromamba is needed to install Terraform from conda-forge: https://mamba.readthedocs.io" >&2
-  exit 1
-fi
 rm -rf "$prefix"
-micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "${packages[@]}"
+"$(dirname "$0")/conda" "$prefix" "${packages[@]}"
 
 # The two programs look for a provider under different host names, and follow no symbolic link there.
 host=$(basename "$prefix"/plugins/*)

@@ -3,19 +3,18 @@
 //! Figures are microseconds a request, the inverse of the rate. kafconf authenticates, validates, audits and logs each
 //! request as it always does; etcd runs with its defaults, so without authentication. Both flush writes to disk.
 
+use std::env;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{env, fs};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kafconf_planner::AgentReport;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::task::JoinSet;
 
 use crate::load::{Call, Target};
-use crate::measure::{Goal, Samples, in_turns, report, time};
+use crate::measure::{FLAT, Goal, Samples, allow_many_files, in_turns, megabytes, report, time};
 use crate::postgres::Postgres;
 use crate::support::{Fleet, Process, Request, Sandbox, Service, Spec, block_on, free_ports, wait_until};
 
@@ -23,8 +22,6 @@ const PAYLOAD: &str = include_str!("../../examples/msk.properties");
 const REVISIONS: &str = "/v1/configurations/main/revisions";
 const CONNECTIONS: usize = 32;
 const ROUNDS: usize = 5;
-/// What still counts as flat.
-const FLAT: Goal = Goal::AtMost(1.5);
 
 /// A debug build only shows that the benchmark runs, so it does a fiftieth of the work.
 fn sized(count: usize) -> usize {
@@ -50,11 +47,8 @@ fn serve(postgres: Option<&Postgres>) -> Service {
         .map_or_else(|| Service::serve(&[]), |server| Service::serve(&["--database-url", &server.create_database()]))
 }
 
-/// `VmRSS` is the resident memory now, and `VmHWM` its peak.
 fn memory(process: &Process, field: &str) -> Samples {
-    let status = fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap();
-    let kibibytes = status.lines().find(|line| line.starts_with(field)).and_then(|line| line.split_whitespace().nth(1));
-    Samples::new("MB", [kibibytes.unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6])
+    Samples::new("MB", [megabytes(process.pid(), field)])
 }
 
 pub fn against_etcd() {
@@ -68,11 +62,12 @@ pub fn against_etcd() {
     };
     let put = || etcd_call("put", json!({"key": key, "value": BASE64_STANDARD.encode(payload())}));
     let range = || etcd_call("range", json!({"key": key}));
-    let limit = |megabytes| Samples::new("MB", [megabytes]);
+    let limit = |most| Samples::new("MB", [most]);
 
-    for (database, server, goals) in
-        [("SQLite", None, [Goal::Faster(3.0), Goal::Faster(1.0)]), ("PostgreSQL", Some(&postgres), [Goal::None; 2])]
-    {
+    for (database, server, goals) in [
+        ("SQLite", None, [Goal::Faster(3.0), Goal::Faster(1.0)]),
+        ("PostgreSQL", Some(&postgres), [Goal::Faster(1.0), Goal::AtMost(1.5)]),
+    ] {
         let service = serve(server);
         let (ours, idle) = (Target::of(&service), memory(&service.process, "VmRSS"));
         let compare = |count, own: &dyn Fn() -> Call, other: &dyn Fn() -> Call| {
@@ -86,8 +81,33 @@ pub fn against_etcd() {
             let peaks = (memory(&service.process, "VmHWM"), memory(&etcd_process, "VmHWM"));
             report("Peak memory under those loads", "etcd", &peaks, Goal::AtMost(1.0));
             report("Memory of the idle service", "the limit", &(idle, limit(30.0)), Goal::AtMost(1.0));
+        } else {
+            let (callers, count) = (unlike_callers(&service), sized(8_000));
+            let own =
+                |_| Target::load_from(&callers, count, |caller| Call::get(&format!("{}/latest", revisions_of(caller))));
+            let reads = in_turns(ROUNDS, "µs", own, |_| etcd.load(CONNECTIONS, count, range));
+            report(
+                &format!("The same read, each with its own token and configuration, {database}"),
+                "etcd",
+                &reads,
+                goals[0],
+            );
         }
     }
+}
+
+fn revisions_of(caller: usize) -> String {
+    format!("/v1/configurations/team-{caller}/revisions")
+}
+
+/// A token and a configuration for each connection, so that no two of them ask the same.
+fn unlike_callers(service: &Service) -> Vec<Target> {
+    let caller = |number| {
+        service.post(&revisions_of(number), json!({"properties": payload()})).has_status(201);
+        let created = service.post("/v1/tokens", json!({"name": format!("team-{number}"), "role": "viewer"}));
+        Target { token: created.has_status(201).json()["token"].as_str().map(str::to_owned), ..Target::of(service) }
+    };
+    (0..CONNECTIONS).map(caller).collect()
 }
 
 pub fn agent_memory() {
@@ -159,8 +179,7 @@ fn a_keys_history(database: &str, server: Option<&Postgres>) {
 
 /// The agents are simulated: each repeats the real protocol's call, with a token of its own.
 fn more_agents(database: &str, server: Option<&Postgres>) {
-    let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+    allow_many_files();
     let (services, counts, mut agents) = ([serve(server), serve(server)], [sized(1_000), sized(100)], JoinSet::new());
     for (service, count) in services.iter().zip(counts) {
         Target::of(service).load(1, 2, write);

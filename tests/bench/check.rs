@@ -11,6 +11,9 @@ use crate::measure::{Goal, in_turns, report, time};
 use crate::support::{Output, Sandbox};
 
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../validator/tools");
+/// What a release installs as `kafconf`, and what `cargo install` does.
+const SMALL: &str = env!("CARGO_BIN_EXE_kafconf-check");
+const FULL: &str = env!("CARGO_BIN_EXE_kafconf");
 const BROKER: &str = include_str!("../../validator/tests/files/broker.properties");
 const SETTINGS: &str = include_str!("../../examples/msk.properties");
 
@@ -24,7 +27,7 @@ pub fn run() {
     .ok();
 
     for (work, count, rounds, goal) in
-        [("`check` of one file", 1, 21, 200.0), ("`check` of 5,000 files", 5000, 9, 20.0)]
+        [("`check` of one file", 1, 21, 300.0), ("`check` of 5,000 files", 5000, 9, 25.0)]
     {
         let texts: Vec<String> = (0..count).map(|number| format!("{SETTINGS}{}", broker(number))).collect();
         let files: Vec<String> = texts
@@ -45,12 +48,11 @@ pub fn run() {
             java.args(["-cp", &class_path, "Judge", "config"]).stdin(File::open(sandbox.path().join("hex")).unwrap());
             time(|| assert_eq!(java.output().unwrap().stdout, b"accepts\n".repeat(count)))
         };
-        report(
-            work,
-            "`KafkaConfig` in one JVM",
-            &in_turns(rounds, "ms", |_| check(&sandbox, &files), kafka),
-            Goal::Faster(goal),
-        );
+        for (built, program, goal) in [("from a release", SMALL, Goal::Faster(goal)), ("as one file", FULL, Goal::None)]
+        {
+            let samples = in_turns(rounds, "ms", |_| check(&sandbox, program, &files), kafka);
+            report(&format!("{work}, {built}"), "`KafkaConfig` in one JVM", &samples, goal);
+        }
     }
 
     // Unknown keys cost the most, as each is held against every known name.
@@ -59,7 +61,7 @@ pub fn run() {
         [sandbox.write(&format!("{entries}-entries"), text)]
     };
     let (large, usual) = (document(10_000), document(1000));
-    let samples = in_turns(5, "ms", |_| check(&sandbox, &large), |_| check(&sandbox, &usual));
+    let samples = in_turns(5, "ms", |_| check(&sandbox, SMALL, &large), |_| check(&sandbox, SMALL, &usual));
     report("`check` of 10,000 unknown keys", "1,000 of them", &samples, Goal::AtMost(10.0));
 }
 
@@ -70,8 +72,8 @@ fn broker(number: usize) -> String {
 }
 
 /// The milliseconds that it takes to check valid files and print their findings as JSON.
-fn check(sandbox: &Sandbox, files: &[String]) -> f64 {
-    let mut command = sandbox.command(&["check", "--platform", "kafka", "--format", "json"]);
+fn check(sandbox: &Sandbox, program: &str, files: &[String]) -> f64 {
+    let mut command = sandbox.command_of(program, &["check", "--platform", "kafka", "--format", "json"]);
     command.args(files).stdout(Stdio::null()).stderr(Stdio::inherit());
     time(|| assert!(command.status().unwrap().success()))
 }

@@ -38,10 +38,15 @@ impl Target {
 
     /// Sends `count` calls over `connections`, and returns the inverse of the rate, in microseconds a call.
     pub fn load(&self, connections: usize, count: usize, call: impl Fn() -> Call) -> f64 {
-        let (mut connections, left) = (block_on(join_all((0..connections).map(|_| self.connect()))), Cell::new(count));
-        let work = connections.iter_mut().map(async |connection| {
+        Self::load_from(&vec![self.clone(); connections], count, |_| call())
+    }
+
+    /// The same, over a connection to each of `targets`. `call` is given the number of its connection.
+    pub fn load_from(targets: &[Self], count: usize, call: impl Fn(usize) -> Call) -> f64 {
+        let (mut connections, left) = (block_on(join_all(targets.iter().map(Self::connect))), Cell::new(count));
+        let work = connections.iter_mut().enumerate().map(async |(number, connection)| {
             while left.replace(left.get().saturating_sub(1)) > 0 {
-                connection.call(&call()).await;
+                connection.call(&call(number)).await;
             }
         });
         time(|| drop(block_on(join_all(work)))) * 1000.0 / count as f64

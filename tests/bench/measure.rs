@@ -2,6 +2,11 @@
 
 use std::time::Instant;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// What still counts as flat.
+pub const FLAT: Goal = Goal::AtMost(1.5);
+
 /// Repeated measurements of one thing.
 pub struct Samples {
     values: Vec<f64>,
@@ -47,6 +52,19 @@ pub fn time(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
     work();
     start.elapsed().as_secs_f64() * 1000.0
+}
+
+/// A process's resident memory: `VmRSS` is that now, and `VmHWM` its peak.
+pub fn megabytes(pid: impl std::fmt::Display, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kibibytes = status.lines().find(|line| line.starts_with(field)).and_then(|line| line.split_whitespace().nth(1));
+    kibibytes.unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+}
+
+/// For a load of thousands of connections.
+pub fn allow_many_files() {
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
 }
 
 /// Takes turns between two measurements, so that whatever else the machine does falls on both.

@@ -10,6 +10,7 @@ mod server;
 mod stall;
 mod trace;
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -25,19 +26,22 @@ use crate::problem::{Failure, Reply};
 pub use crate::rest::spec;
 pub use crate::server::{Server, Transport, load_tls};
 
-/// What every handler shares.
+/// What every handler shares. The router clones it several times for each request.
 #[derive(Clone)]
-pub struct App {
+pub struct App(Arc<Shared>);
+
+/// The parts of an [`App`].
+pub struct Shared {
     engine: Engine,
     metrics: Arc<Metrics>,
-    ready: Arc<AtomicBool>,
+    ready: AtomicBool,
     stopping: CancellationToken,
 }
 
 impl App {
     /// Cancelling `stopping` ends the requests that are held open.
     pub fn new(engine: Engine, stopping: CancellationToken) -> Self {
-        Self { engine, metrics: Arc::new(Metrics::new()), ready: Arc::default(), stopping }
+        Self(Arc::new(Shared { engine, metrics: Arc::new(Metrics::new()), ready: AtomicBool::default(), stopping }))
     }
 
     /// Every route of every door.
@@ -67,6 +71,14 @@ impl App {
     async fn unless_stopping<T>(&self, waiting: impl Future<Output = kafconf_engine::Result<T>>) -> Reply<T> {
         let outcome = self.stopping.run_until_cancelled(waiting).await;
         Ok(outcome.ok_or_else(|| Failure::new(503, "stopping", "the service is stopping; try again"))??)
+    }
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
     }
 }
 

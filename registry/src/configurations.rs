@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kafconf_openapi::{Configuration, Page, PageQuery, RevisionInfo};
+use sqlx::AssertSqlSafe;
 
 use crate::effect::Effect;
 use crate::lookups::Keyed;
@@ -52,10 +53,12 @@ impl Registry {
 /// The latest revision of a configuration, by its name.
 impl Keyed for Revision {
     async fn find(reader: &mut Reader, names: &[&str]) -> Result<Vec<(String, Self)>> {
-        let select = select_info!(
-            ", r.body FROM configurations c JOIN revisions r ON r.configuration = c.name AND r.revision = c.latest ",
-            "WHERE c.name IN"
-        );
+        // For a join with `configurations`, PostgreSQL keeps a plan from when the tables were small, and reads every revision.
+        let of_name = |number| {
+            let select = select_info!(", r.body FROM revisions r WHERE r.configuration =");
+            format!("SELECT * FROM ({select} ${number} ORDER BY r.revision DESC LIMIT 1) AS latest")
+        };
+        let select = AssertSqlSafe(Vec::from_iter((1..=names.len()).map(of_name)).join(" UNION ALL "));
         let read = |row: &Row| Ok((row.get("configuration")?, revision(row)?));
         sql_with_keys(select, names).all(&mut reader.connection, read).await
     }

@@ -16,6 +16,8 @@ use crate::{Error, Result, schema};
 /// The advisory lock that PostgreSQL writers take in turn.
 const WRITE_LOCK: i64 = 0x6b61_6663_6f6e_6601;
 
+const RECENTLY_USED: Duration = Duration::from_millis(50);
+
 /// The first to have `idle_session_timeout`.
 const OLDEST_POSTGRES: u32 = 14;
 
@@ -110,6 +112,15 @@ impl Database {
         // The timeout takes the write lock from a replica that freezes inside a transaction.
         let options = options.options([("idle_in_transaction_session_timeout", "10s"), ("lock_timeout", "20s")]);
         let pool = PgPoolOptions::new().max_connections(12).acquire_timeout(Duration::from_secs(3));
+        // Testing a connection costs as much as the query, and tells nothing new of one that has only just answered.
+        let pool = pool.test_before_acquire(false).before_acquire(|connection, since| {
+            Box::pin(async move {
+                if since.idle_for > RECENTLY_USED {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        });
         Ok(Self::Postgres(pool.connect_lazy_with(options)))
     }
 

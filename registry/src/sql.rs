@@ -61,10 +61,9 @@ pub(crate) fn sql(text: impl SqlSafeStr) -> Statement {
     Statement { text: text.into_sql_str(), values: Vec::new() }
 }
 
-/// `select`, which ends in `IN`, with these keys for its list.
-pub(crate) fn sql_with_keys(select: &'static str, keys: &[&str]) -> Statement {
-    let statement = sql(AssertSqlSafe(format!("{select} ({})", parameters(keys.len()))));
-    keys.iter().copied().fold(statement, Statement::bind)
+/// A statement with a parameter for each key.
+pub(crate) fn sql_with_keys(text: impl SqlSafeStr, keys: &[&str]) -> Statement {
+    keys.iter().copied().fold(sql(text), Statement::bind)
 }
 
 /// `$1, $2, ...`

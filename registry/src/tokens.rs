@@ -5,11 +5,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kafconf_openapi::{Page, PageQuery, Token};
 use kafconf_planner::NodeId;
+use sqlx::AssertSqlSafe;
 
 use crate::effect::Effect;
 use crate::lookups::Keyed;
 use crate::paging::{fetch_limit, name_cursor, page};
-use crate::sql::{Row, json, sql, sql_with_keys};
+use crate::sql::{Row, json, parameters, sql, sql_with_keys};
 use crate::{Error, Reader, Registry, Result, Transaction};
 
 /// A token that has an AWS-style key pair.
@@ -33,7 +34,9 @@ impl Registry {
 
 impl Keyed for Token {
     async fn find(reader: &mut Reader, hashes: &[&str]) -> Result<Vec<(String, Self)>> {
-        let select = sql_with_keys("SELECT hash, details FROM tokens WHERE revoked_at IS NULL AND hash IN", hashes);
+        let list = parameters(hashes.len());
+        let select = format!("SELECT hash, details FROM tokens WHERE revoked_at IS NULL AND hash IN ({list})");
+        let select = sql_with_keys(AssertSqlSafe(select), hashes);
         select.all(&mut reader.connection, |row| Ok((row.get("hash")?, row.json("details")?))).await
     }
 }

@@ -36,6 +36,9 @@ fn in_a_small_cluster_any_one_broker_can_doubt_a_replica() {
         let (observation, asked) = look(&admin(&kafka), &kafka);
         assert_eq!(asked, [1, 2, 3, 4, 5, 6]);
         assert!(!is_in_any_isr(&observation, 1) && is_in_any_isr(&observation, 2));
+        // It holds nine replicas of a mebibyte.
+        let behind: Vec<u64> = observation.nodes.iter().map(|node| node.catching_up_bytes).collect();
+        assert_eq!(behind, [9 << 20, 0, 0, 0, 0, 0]);
     }
 }
 

@@ -1,5 +1,7 @@
-//! Findings in the forms that code hosts show beside the lines.
+//! Findings for programs, and in the forms that code hosts show beside the lines.
 
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::{Finding, Severity, rules};
@@ -61,4 +63,19 @@ fn uri(path: &str) -> String {
         }
     }
     uri
+}
+
+/// Findings as a JSON list, each with the spelling that its key has in the file, if that is another.
+///
+/// `check` spends a fifth of its time here. As it is not generic, it is compiled with this crate's optimisation.
+pub fn json(findings: &[(&Finding, Option<&str>)]) -> Box<RawValue> {
+    #[derive(Serialize)]
+    struct Spelled<'a> {
+        #[serde(flatten)]
+        finding: &'a Finding,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        spelling: Option<&'a str>,
+    }
+    let spelled = Vec::from_iter(findings.iter().map(|&(finding, spelling)| Spelled { finding, spelling }));
+    serde_json::value::to_raw_value(&spelled).expect("findings are JSON")
 }

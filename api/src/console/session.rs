@@ -74,7 +74,8 @@ impl Visitor {
 impl FromRequestParts<App> for Visitor {
     type Rejection = Response;
 
-    async fn from_request_parts(parts: &mut Parts, App { engine, .. }: &App) -> Result<Self, Response> {
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Response> {
+        let engine = &app.engine;
         match engine.resume_session(&session(&parts.headers)).await {
             Ok(caller) => {
                 Ok(Self { engine: engine.clone(), caller: caller.in_request(trace::request_id().unwrap_or_default()) })

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use kafconf_forms::Located;
 use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, count, draw, export};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::args::{Args, Format};
 use super::file::{Checked, Subject};
@@ -24,26 +24,9 @@ struct FileResult<'a> {
     scope: Scope,
     kafka_version: &'a KafkaVersion,
     valid: bool,
-    #[serde(serialize_with = "with_spellings")]
-    findings: &'a [Located],
+    findings: Box<RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fixed: Option<&'a [Finding]>,
-}
-
-fn with_spellings<S: Serializer>(findings: &[Located], serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Spelled<'a> {
-        #[serde(flatten)]
-        finding: &'a Finding,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        spelling: Option<&'a str>,
-    }
-    if findings.iter().all(|located| located.spelling.is_none()) {
-        return serializer.collect_seq(findings.iter().map(|located| &located.finding));
-    }
-    let spelled =
-        findings.iter().map(|located| Spelled { finding: &located.finding, spelling: located.spelling.as_deref() });
-    serializer.collect_seq(spelled)
 }
 
 pub fn render(files: &[Checked], args: &Args) -> String {
@@ -87,6 +70,7 @@ pub fn print(report: &str, format: Format) {
 fn json(files: &[Checked], args: &Args) -> String {
     let mut lines = Vec::with_capacity(2048 * files.len());
     for file in files {
+        let findings = file.findings.iter().map(|located| (&located.finding, located.spelling.as_deref()));
         let result = FileResult {
             file: &file.name,
             form: file.document().map(|document| document.form().as_str()),
@@ -95,7 +79,7 @@ fn json(files: &[Checked], args: &Args) -> String {
             scope: file.options.scope,
             kafka_version: &file.options.kafka_version,
             valid: number(file, Severity::Error) == 0,
-            findings: &file.findings,
+            findings: export::json(&Vec::from_iter(findings)),
             fixed: args.fix.then_some(&file.fixed),
         };
         serde_json::to_writer(&mut lines, &result).expect("findings are JSON");

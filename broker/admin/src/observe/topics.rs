@@ -1,6 +1,7 @@
 //! Topics and partitions, as the brokers together see them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 use futures_util::future::join_all;
 use kafconf_planner::{NodeId, Partition, Topic};
@@ -9,7 +10,7 @@ use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_log_dirs_response::{DescribeLogDirsResult, DescribeLogDirsTopic};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, MetadataResponseTopic};
-use kafka_protocol::messages::{DescribeConfigsRequest, DescribeLogDirsRequest, MetadataRequest};
+use kafka_protocol::messages::{DescribeConfigsRequest, DescribeLogDirsRequest, MetadataRequest, TopicName};
 
 use super::Look;
 use super::listing::Listing;
@@ -26,15 +27,40 @@ const FROM_TOPIC: i8 = 1;
 pub(super) struct Holdings {
     id: NodeId,
     address: Address,
-    replicas: Result<Vec<DescribeLogDirsTopic>, Error>,
+    replicas: Result<Replicas, Error>,
     failed_log_dirs: Vec<String>,
+}
+
+/// A look holds every replica of the cluster, and the reply as it is decoded would take three times the room.
+#[derive(Default)]
+struct Replicas {
+    /// Each with its place in `sizes`.
+    topics: Vec<(TopicName, Range<usize>)>,
+    /// A partition's index, and its bytes.
+    sizes: Vec<(i32, i64)>,
+}
+
+impl Replicas {
+    fn of(directories: Vec<DescribeLogDirsResult>) -> Self {
+        let mut replicas = Self::default();
+        for topic in replicas_in(directories).into_iter().filter(|topic| topic.name.as_str() != METADATA_TOPIC) {
+            let start = replicas.sizes.len();
+            replicas.sizes.extend(topic.partitions.iter().map(|held| (held.partition_index, held.partition_size)));
+            replicas.topics.push((topic.name, start..replicas.sizes.len()));
+        }
+        replicas
+    }
+
+    fn by_topic(&self) -> impl Iterator<Item = (&str, &[(i32, i64)])> {
+        self.topics.iter().map(|(name, place)| (name.as_str(), &self.sizes[place.clone()]))
+    }
 }
 
 impl Admin {
     pub(super) async fn holdings(&self, id: NodeId, address: &Address) -> Holdings {
         let directories = self.log_dirs(address).await;
         let failed_log_dirs = directories.iter().flatten().filter_map(failure_of).collect();
-        Holdings { id, address: address.clone(), replicas: directories.map(replicas_in), failed_log_dirs }
+        Holdings { id, address: address.clone(), replicas: directories.map(Replicas::of), failed_log_dirs }
     }
 
     /// What the broker's log directories hold. ACLs on topics hide nothing here.
@@ -176,20 +202,23 @@ fn weigh_replicas<'a>(
     topics: &BTreeMap<&str, Topic>,
 ) -> BTreeMap<&'a str, BTreeSet<i32>> {
     let mut unlisted = BTreeMap::<_, BTreeSet<_>>::new();
+    let lagging_of = |topic: &Topic| -> BTreeMap<i32, Vec<NodeId>> {
+        let lagging = topic.partitions.iter().filter(|partition| partition.isr.len() < partition.replicas.len());
+        lagging.map(|partition| (partition.index, partition.isr.clone())).collect()
+    };
+    // For each topic, the ISRs of those partitions that lack a replica.
+    let short_isrs: HashMap<&str, _> = topics.iter().map(|(name, topic)| (*name, lagging_of(topic))).collect();
     for broker in brokers {
-        let held = broker.replicas.as_deref().inspect_err(|error| look.gap("list the log directories", error));
+        let held = broker.replicas.as_ref().inspect_err(|error| look.gap("list the log directories", error));
         let mut behind = 0_u64;
-        for held in held.unwrap_or_default().iter().filter(|held| held.name.as_str() != METADATA_TOPIC) {
-            let Some(topic) = topics.get(held.name.as_str()) else {
-                let indexes = held.partitions.iter().map(|replica| replica.partition_index);
-                unlisted.entry(held.name.as_str()).or_default().extend(indexes);
+        for (name, sizes) in held.into_iter().flat_map(Replicas::by_topic) {
+            let Some(isrs) = short_isrs.get(name) else {
+                unlisted.entry(name).or_default().extend(sizes.iter().map(|(index, _)| *index));
                 continue;
             };
-            for replica in &held.partitions {
-                let found =
-                    topic.partitions.binary_search_by_key(&replica.partition_index, |partition| partition.index);
-                if found.is_ok_and(|at| !topic.partitions[at].isr.contains(&broker.id)) {
-                    behind = behind.saturating_add(replica.partition_size.try_into().unwrap_or(0));
+            for (index, size) in sizes {
+                if isrs.get(index).is_some_and(|isr| !isr.contains(&broker.id)) {
+                    behind = behind.saturating_add((*size).try_into().unwrap_or(0));
                 }
             }
         }

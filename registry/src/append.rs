@@ -8,7 +8,8 @@ use kafconf_validator::Validated;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::effect::Effect;
-use crate::sql::{Value, insert_rows, json, sql};
+use crate::insert::insert_rows;
+use crate::sql::{Value, json, sql};
 use crate::{AuditEvent, Error, Registry, Result, Revision, Shared, Transaction, now, sha256};
 
 const MAX_GROUP: usize = 64;

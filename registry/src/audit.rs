@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use kafconf_openapi::{AuditEntry, AuditFilter, Outcome, Page, PageQuery};
 
+use crate::insert::insert_rows;
 use crate::paging::{NewestFirst, page};
-use crate::sql::{Row, Value, insert_rows, sql};
+use crate::sql::{Row, Value, sql};
 use crate::{Reader, Result, Transaction};
 
 /// An entry to append; see [`AuditEntry`] for the fields.

@@ -17,7 +17,8 @@ use sqlx::AssertSqlSafe;
 
 use self::Kind::{Bytes, Integer, Text};
 use crate::effect::Effect;
-use crate::sql::{Connection, Row, Statement, Value, insert_rows, parameters, sql};
+use crate::insert::insert_rows;
+use crate::sql::{Connection, Row, Statement, Value, parameters, sql};
 use crate::{Error, Registry, Result, Transaction, now, schema, sha256};
 
 /// Rows read or written at a time. A row can be over a megabyte.

@@ -3,8 +3,9 @@
 use kafconf_openapi::{Page, PageQuery};
 use kafconf_planner::{KeyChange, KnownDrift, Rollout};
 
+use crate::insert::insert_rows;
 use crate::paging::{NewestFirst, page};
-use crate::sql::{insert_rows, json, sql};
+use crate::sql::{json, sql};
 use crate::{Reader, Result, Transaction, index_key};
 
 /// A rollout can be over a megabyte.

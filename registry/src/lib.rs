@@ -16,6 +16,7 @@ mod configurations;
 mod database;
 mod effect;
 mod error;
+mod insert;
 mod journal;
 mod key_log;
 mod leadership;

@@ -9,8 +9,9 @@ use kafconf_openapi::{KeyRevision, Page, PageQuery};
 use kafconf_validator::{Difference, Settings, diff, settings};
 
 use crate::configurations::{info, select_info};
+use crate::insert::insert_rows;
 use crate::paging::{fetch_limit, number_cursor, page};
-use crate::sql::{Value, insert_rows, json, sql};
+use crate::sql::{Value, json, sql};
 use crate::{Error, Reader, Registry, Result, Revision, index_key};
 
 /// How much is indexed in one transaction, for which every other writer waits.

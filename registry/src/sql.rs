@@ -1,9 +1,8 @@
-//! Statements that run on SQLite and on PostgreSQL alike. No other module knows which one it talks to.
+//! Statements that run on SQLite and on PostgreSQL alike. Only `insert` and `database` know which one they talk to.
 //!
 //! Every column is a 64-bit integer, text or bytes, since those behave the same in both. Times are microseconds since
 //! the epoch, and structured values are JSON text.
 
-use std::fmt::Write;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -13,12 +12,9 @@ use serde::de::DeserializeOwned;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, Decode, Postgres, Row as _, SqlSafeStr, SqlStr, Sqlite, Type};
+use sqlx::{Decode, Postgres, Row as _, SqlSafeStr, SqlStr, Sqlite, Type};
 
 use crate::{Error, Result};
-
-/// Rows in one `INSERT`. It bounds how many distinct statements a connection has to keep prepared.
-const ROWS_PER_INSERT: usize = 32;
 
 pub(crate) enum Connection {
     Sqlite(PoolConnection<Sqlite>),
@@ -101,25 +97,6 @@ impl Statement {
 pub(crate) async fn in_time<T>(call: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
     let outcome = tokio::time::timeout(Duration::from_secs(60), call).await;
     Ok(outcome.map_err(|_| Error::Unavailable("no reply in 60 seconds".to_owned()))??)
-}
-
-/// Inserts many rows in few statements. `target` is `table (column, ...)`.
-pub(crate) async fn insert_rows(connection: &mut Connection, target: &str, rows: Vec<Vec<Value>>) -> Result<()> {
-    let mut rows = rows.into_iter().peekable();
-    while rows.peek().is_some() {
-        let mut text = format!("INSERT INTO {target} VALUES ");
-        let mut values = Vec::new();
-        for row in rows.by_ref().take(ROWS_PER_INSERT) {
-            text.push_str(if values.is_empty() { "(" } else { ",(" });
-            for (column, value) in row.into_iter().enumerate() {
-                values.push(value);
-                let _ = write!(text, "{}${}", if column == 0 { "" } else { "," }, values.len());
-            }
-            text.push(')');
-        }
-        Statement { text: AssertSqlSafe(text).into_sql_str(), values }.run(connection).await?;
-    }
-    Ok(())
 }
 
 /// A parameter. A null keeps its type, since PostgreSQL asks for it.

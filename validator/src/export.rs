@@ -1,10 +1,9 @@
 //! Findings for programs, and in the forms that code hosts show beside the lines.
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::{Finding, Severity, rules};
+use crate::{Finding, KafkaVersion, Platform, Scope, Severity, rules};
 
 /// A SARIF 2.1.0 log of the findings in these files, each given with its path.
 pub fn sarif(files: &[(&str, &[Finding])]) -> Value {
@@ -65,17 +64,37 @@ fn uri(path: &str) -> String {
     uri
 }
 
-/// Findings as a JSON list, each with the spelling that its key has in the file, if that is another.
-///
-/// `check` spends a fifth of its time here. As it is not generic, it is compiled with this crate's optimisation.
-pub fn json(findings: &[(&Finding, Option<&str>)]) -> Box<RawValue> {
-    #[derive(Serialize)]
-    struct Spelled<'a> {
-        #[serde(flatten)]
-        finding: &'a Finding,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        spelling: Option<&'a str>,
+/// What `check --format json` says of one document.
+#[derive(Serialize)]
+pub struct JsonLine<'a> {
+    pub file: &'a str,
+    /// These two are absent for a properties file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document: Option<&'a str>,
+    pub platform: Platform,
+    pub scope: Scope,
+    pub kafka_version: &'a KafkaVersion,
+    pub valid: bool,
+    pub findings: Vec<Spelled<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<&'a [Finding]>,
+}
+
+/// A finding, with the spelling that its key has in the file if that is another.
+#[derive(Serialize)]
+pub struct Spelled<'a> {
+    #[serde(flatten)]
+    pub finding: &'a Finding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<&'a str>,
+}
+
+impl JsonLine<'_> {
+    /// It is here, and not in the command line's crate, because this one is optimised for speed.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        serde_json::to_writer(&mut *out, self).expect("findings are JSON");
+        out.push(b'\n');
     }
-    let spelled = Vec::from_iter(findings.iter().map(|&(finding, spelling)| Spelled { finding, spelling }));
-    serde_json::value::to_raw_value(&spelled).expect("findings are JSON")
 }

@@ -85,13 +85,7 @@ fn split(text: &str, pieces: &[Span], end: usize) -> Entry {
         [whole] => text[whole.clone()].into(),
         _ => pieces.iter().map(|piece| &text[piece.clone()]).collect(),
     };
-    let mut escaping = false;
-    let ends_key = |byte: u8| {
-        let ends = !escaping && (matches!(byte, b'=' | b':') || is_blank(byte));
-        escaping = byte == b'\\' && !escaping;
-        ends
-    };
-    let key_end = line.bytes().position(ends_key).unwrap_or(line.len());
+    let key_end = key_length(line.as_bytes());
     let separator = skip_blanks(&line, key_end);
     let value_start = skip_blanks(&line, separator + usize::from(line[separator..].starts_with(['=', ':'])));
     let value_end = line.bytes().rposition(|byte| !is_blank(byte)).map_or(0, |last| last + 1);
@@ -106,6 +100,21 @@ fn split(text: &str, pieces: &[Span], end: usize) -> Entry {
         span: start..end,
         bad_escape,
         nodes: Nodes::All,
+    }
+}
+
+/// A key ends at the first separator or blank that is not escaped.
+fn key_length(line: &[u8]) -> usize {
+    let mut at = 0;
+    loop {
+        // Letters are most of a key, and the first test passes them.
+        let is_special = |byte: &u8| *byte < b'a' && (matches!(byte, b'=' | b':' | b'\\') || is_blank(*byte));
+        let Some(special) = line.get(at..).and_then(|rest| rest.iter().position(is_special)) else { return line.len() };
+        at += special;
+        if line[at] != b'\\' {
+            return at;
+        }
+        at += 2;
     }
 }
 

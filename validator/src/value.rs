@@ -163,6 +163,10 @@ pub(crate) fn items(value: &str) -> impl Iterator<Item = &str> + Clone {
 
 /// Whether something else fills in the text, or a part of it, before Kafka uses it.
 pub(crate) fn is_placeholder(text: &str) -> bool {
+    // One search spares most values the five below.
+    if memchr::memchr3(b'$', b'{', b'<', text.as_bytes()).is_none() {
+        return false;
+    }
     ["${", "{{", "{%", "<%", "$("].iter().any(|opening| text.contains(opening))
         || text.starts_with('$')
         || (text.starts_with('<') && text.ends_with('>'))
@@ -172,7 +176,7 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
 /// The shell's `${NAME:-default}` is none.
 pub(crate) fn providers(value: &str) -> impl Iterator<Item = &str> {
     // Setting up the search costs more than a look for its first character.
-    value.contains('$').then(|| value.split("${").skip(1)).into_iter().flatten().filter_map(|rest| {
+    memchr::memchr(b'$', value.as_bytes()).map(|_| value.split("${").skip(1)).into_iter().flatten().filter_map(|rest| {
         let (provider, place) = rest.split_once('}')?.0.split_once(':')?;
         let is_name = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
         (!provider.is_empty() && provider.chars().all(is_name) && !place.starts_with(['-', '=', '?', '+']))

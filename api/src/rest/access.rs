@@ -5,19 +5,13 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use kafconf_engine::Engine;
 use kafconf_openapi::{AuditEntry, AuditFilter, CreatedToken, NewToken, Page, PageQuery, Token};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::{Auth, Json, Paging, Path, Query};
-use crate::App;
+use super::operation::{Operation, operations};
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(whoami))
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(revoke_token))
-        .routes(routes!(list_audit))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![whoami, list_tokens, create_token, revoke_token, list_audit]
 }
 
 /// Get the token that this request carries.

@@ -13,15 +13,14 @@ use http_body_util::BodyExt;
 use kafconf_engine::{Error, RegistryError};
 use kafconf_openapi::limits::BACKUP_BYTES;
 use kafconf_openapi::{BACKUP_CONTENT_TYPE, RestoreQuery, Restored};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::{Auth, Json, Query};
+use super::operation::{Operation, operations};
 use crate::problem::{Failure, Reply};
 use crate::{App, body};
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(routes!(backup)).routes(routes!(restore))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![backup, restore]
 }
 
 /// Download the registry as it is at one moment.

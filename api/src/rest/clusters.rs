@@ -8,22 +8,25 @@ use kafconf_openapi::{Cluster, ClusterUpdate, ImportRequest, Imported, NewCluste
 use kafconf_planner::{DriftReport, NodeId, ValueGrid};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::{Auth, Json, Paging, Path};
+use super::operation::{Operation, operations};
 use crate::App;
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(list_clusters, add_cluster))
-        .routes(routes!(get_cluster, update_cluster, remove_cluster))
-        .routes(routes!(import_cluster))
-        .routes(routes!(get_drift))
-        .routes(routes!(get_values))
-        .routes(routes!(get_retention))
-        .routes(routes!(sync_agent))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![
+        list_clusters,
+        add_cluster,
+        get_cluster,
+        update_cluster,
+        remove_cluster,
+        import_cluster,
+        get_drift,
+        get_values,
+        get_retention,
+        sync_agent
+    ]
 }
 
 /// A cluster's name in a path.

@@ -11,24 +11,25 @@ use kafconf_openapi::{
 use kafconf_validator::{KafkaVersion, Platform, Scope};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::{Auth, Json, JsonOrFile, Paging, Path, Query, text_header};
-use crate::App;
+use super::operation::{Operation, operations};
 use crate::problem::{Failure, Reply};
 
 const EXACT_BYTES: &str = "application/octet-stream";
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(validate))
-        .routes(routes!(get_schema))
-        .routes(routes!(list_configurations))
-        .routes(routes!(get_configuration, delete_configuration))
-        .routes(routes!(list_revisions, create_revision))
-        .routes(routes!(get_revision))
-        .routes(routes!(diff_revisions))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![
+        validate,
+        get_schema,
+        list_configurations,
+        get_configuration,
+        delete_configuration,
+        list_revisions,
+        create_revision,
+        get_revision,
+        diff_revisions
+    ]
 }
 
 /// A configuration's name in a path.

@@ -3,16 +3,14 @@
 use axum::extract::State;
 use kafconf_engine::Engine;
 use kafconf_openapi::{FreezeRequest, Policy};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::clusters::Name;
 use super::extract::{Auth, Json, Path};
-use crate::App;
+use super::operation::{Operation, operations};
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(routes!(freeze)).routes(routes!(unfreeze))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![freeze, unfreeze]
 }
 
 /// Freeze a cluster.

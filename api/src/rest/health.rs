@@ -5,15 +5,14 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::Auth;
+use super::operation::{Operation, operations};
 use crate::App;
 use crate::problem::{Failure, Reply};
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![healthz, readyz, metrics]
 }
 
 /// Ask whether the process lives.

@@ -4,16 +4,14 @@ use axum::extract::State;
 use kafconf_engine::Engine;
 use kafconf_openapi::{KeyFilter, KeyQuery, KeyRevision, Page, PageQuery};
 use kafconf_planner::KeyChange;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::clusters::Name;
 use super::extract::{Auth, Json, Paging, Path, Query};
-use crate::App;
+use super::operation::{Operation, operations};
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(routes!(list_key_changes)).routes(routes!(list_key_revisions))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![list_key_changes, list_key_revisions]
 }
 
 /// List the values that a cluster has run, newest first: from rollouts that have ended, and from drift.

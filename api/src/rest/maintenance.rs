@@ -8,25 +8,24 @@ use kafconf_openapi::{CanStopRequest, NodeStanding, ReloadRequest, RestartReques
 use kafconf_planner::{NodeId, Plan, Rollout, StopVerdict};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::clusters::Name;
 use super::extract::{Auth, Json, Path};
+use super::operation::{Operation, operations};
 use super::rollouts::{accepted, idempotency_key};
-use crate::App;
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(plan_restart))
-        .routes(routes!(restart))
-        .routes(routes!(plan_reload_certs))
-        .routes(routes!(reload_certs))
-        .routes(routes!(cordon_node))
-        .routes(routes!(uncordon_node))
-        .routes(routes!(retire_node))
-        .routes(routes!(can_stop_node))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![
+        plan_restart,
+        restart,
+        plan_reload_certs,
+        reload_certs,
+        cordon_node,
+        uncordon_node,
+        retire_node,
+        can_stop_node
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -11,6 +11,7 @@ mod health;
 mod key_history;
 mod maintenance;
 mod monitors;
+mod operation;
 mod promotion;
 mod proposals;
 mod rollouts;
@@ -27,40 +28,50 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use self::extract::Auth;
+use self::operation::Operation;
 use crate::App;
 use crate::problem::Failure;
 
 /// The OpenAPI document, as `/openapi.json` serves it.
 pub fn spec() -> &'static str {
-    static SPEC: LazyLock<String> = LazyLock::new(|| format!("{:#}\n", spec::finish(operations().into_openapi())));
+    static SPEC: LazyLock<String> = LazyLock::new(|| {
+        let mut described = OpenApiRouter::with_openapi(spec::outline());
+        for operation in operations() {
+            described = described.routes((operation.describe)());
+        }
+        format!("{:#}\n", spec::finish(described.into_openapi()))
+    });
     &SPEC
 }
 
 pub(crate) fn router() -> Router<App> {
     // Swagger UI's default is to send the spec to an online validator.
     let docs = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));
-    Router::from(operations())
+    operations()
+        .fold(Router::new(), |router, operation| router.route(&operation.path, operation.handler))
         .method_not_allowed_fallback(wrong_method)
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], spec())))
         .merge(docs)
         .fallback(unknown_route)
 }
 
-fn operations() -> OpenApiRouter<App> {
-    OpenApiRouter::with_openapi(spec::outline())
-        .merge(configurations::routes())
-        .merge(clusters::routes())
-        .merge(monitors::routes())
-        .merge(rollouts::routes())
-        .merge(maintenance::routes())
-        .merge(proposals::routes())
-        .merge(promotion::routes())
-        .merge(freezes::routes())
-        .merge(webhooks::routes())
-        .merge(key_history::routes())
-        .merge(access::routes())
-        .merge(backup::routes())
-        .merge(health::routes())
+fn operations() -> impl Iterator<Item = Operation> {
+    let resources = [
+        configurations::routes(),
+        clusters::routes(),
+        monitors::routes(),
+        rollouts::routes(),
+        maintenance::routes(),
+        proposals::routes(),
+        promotion::routes(),
+        freezes::routes(),
+        webhooks::routes(),
+        key_history::routes(),
+        access::routes(),
+        backup::routes(),
+        health::routes(),
+    ];
+    resources.into_iter().flatten()
 }
 
 async fn unknown_route(_: Auth, uri: Uri) -> Failure {

@@ -4,19 +4,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use kafconf_engine::Engine;
 use kafconf_openapi::{Monitor, MonitorTest, NewMonitor, Page, PageQuery};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::clusters::Name;
 use super::extract::{Auth, Json, Paging, Path};
-use crate::App;
+use super::operation::{Operation, operations};
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(list_monitors, add_monitor))
-        .routes(routes!(remove_monitor))
-        .routes(routes!(test_monitors))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![list_monitors, add_monitor, remove_monitor, test_monitors]
 }
 
 /// List a cluster's monitors, by name. Only admins see their addresses.

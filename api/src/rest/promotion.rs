@@ -6,17 +6,15 @@ use axum::response::Response;
 use kafconf_engine::Engine;
 use kafconf_openapi::{CompareQuery, PromoteRequest};
 use kafconf_planner::{ClusterComparison, Plan, Rollout};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::clusters::Name;
 use super::extract::{Auth, Json, Path, Query};
+use super::operation::{Operation, operations};
 use super::rollouts::{accepted, idempotency_key};
-use crate::App;
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(routes!(plan_promotion)).routes(routes!(promote)).routes(routes!(diff_clusters))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![plan_promotion, promote, diff_clusters]
 }
 
 /// Find what the revision that another cluster runs would do to this one.

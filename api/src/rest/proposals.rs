@@ -5,20 +5,13 @@ use kafconf_engine::Engine;
 use kafconf_openapi::{Page, PageQuery, Proposal, ProposalFilter, Review};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::{Auth, Json, Paging, Path, Query};
-use crate::App;
+use super::operation::{Operation, operations};
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(list_proposals))
-        .routes(routes!(get_proposal))
-        .routes(routes!(approve_proposal))
-        .routes(routes!(reject_proposal))
-        .routes(routes!(withdraw_proposal))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![list_proposals, get_proposal, approve_proposal, reject_proposal, withdraw_proposal]
 }
 
 #[derive(Deserialize, IntoParams)]

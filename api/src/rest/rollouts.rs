@@ -15,25 +15,25 @@ use kafconf_openapi::{
 use kafconf_planner::{Plan, Rollout};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::clusters::Name;
 use super::extract::{Auth, Json, Paging, Path, Query};
+use super::operation::{Operation, operations};
 use crate::App;
 use crate::problem::{Failure, Reply};
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(plan))
-        .routes(routes!(start_rollout))
-        .routes(routes!(plan_rollback))
-        .routes(routes!(rollback))
-        .routes(routes!(list_rollouts))
-        .routes(routes!(get_rollout))
-        .routes(routes!(pause_rollout))
-        .routes(routes!(resume_rollout))
-        .routes(routes!(abort_rollout))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![
+        plan,
+        start_rollout,
+        plan_rollback,
+        rollback,
+        list_rollouts,
+        get_rollout,
+        pause_rollout,
+        resume_rollout,
+        abort_rollout
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]

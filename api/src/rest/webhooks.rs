@@ -6,18 +6,13 @@ use kafconf_engine::Engine;
 use kafconf_openapi::{CreatedWebhook, NewWebhook, Page, PageQuery, Webhook, WebhookTest};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::extract::{Auth, Json, Paging, Path};
-use crate::App;
+use super::operation::{Operation, operations};
 use crate::problem::Reply;
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
-        .routes(routes!(list_webhooks, add_webhook))
-        .routes(routes!(remove_webhook))
-        .routes(routes!(test_webhook))
+pub(super) fn routes() -> Vec<Operation> {
+    operations![list_webhooks, add_webhook, remove_webhook, test_webhook]
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -2,32 +2,13 @@
 
 use std::collections::HashSet;
 
-use kafconf_validator::{Finding, KafkaVersion, Platform, Scope, Severity, count, draw, export};
-use serde::Serialize;
-use serde_json::value::RawValue;
+use kafconf_validator::export::{JsonLine, Spelled};
+use kafconf_validator::{Finding, Severity, count, draw, export};
 
 use super::args::{Args, Format};
 use super::file::{Checked, Subject};
 use crate::input;
 use crate::output::{self, Tone};
-
-/// A line of `--format json`.
-#[derive(Serialize)]
-struct FileResult<'a> {
-    file: &'a str,
-    /// These two are absent for a properties file.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    form: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    document: Option<&'a str>,
-    platform: Platform,
-    scope: Scope,
-    kafka_version: &'a KafkaVersion,
-    valid: bool,
-    findings: Box<RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    fixed: Option<&'a [Finding]>,
-}
 
 pub fn render(files: &[Checked], args: &Args) -> String {
     let lines: Vec<String> = match args.format {
@@ -70,8 +51,11 @@ pub fn print(report: &str, format: Format) {
 fn json(files: &[Checked], args: &Args) -> String {
     let mut lines = Vec::with_capacity(2048 * files.len());
     for file in files {
-        let findings = file.findings.iter().map(|located| (&located.finding, located.spelling.as_deref()));
-        let result = FileResult {
+        let findings = file
+            .findings
+            .iter()
+            .map(|located| Spelled { finding: &located.finding, spelling: located.spelling.as_deref() });
+        let result = JsonLine {
             file: &file.name,
             form: file.document().map(|document| document.form().as_str()),
             document: file.document().map(|document| document.name()),
@@ -79,11 +63,10 @@ fn json(files: &[Checked], args: &Args) -> String {
             scope: file.options.scope,
             kafka_version: &file.options.kafka_version,
             valid: number(file, Severity::Error) == 0,
-            findings: export::json(&Vec::from_iter(findings)),
+            findings: findings.collect(),
             fixed: args.fix.then_some(&file.fixed),
         };
-        serde_json::to_writer(&mut lines, &result).expect("findings are JSON");
-        lines.push(b'\n');
+        result.write(&mut lines);
     }
     String::from_utf8(lines).expect("JSON is UTF-8")
 }

@@ -25,6 +25,8 @@ const FETCH_WAIT: Duration = Duration::from_millis(1500);
 /// The leader holds a fetch for up to 500 ms and stamps it again as it answers, even if the voter has died meanwhile.
 const HELD_FETCH_MS: i64 = 600;
 const OBSERVER_GONE_MS: i64 = 10_000;
+/// A busy quorum's voters fetch again at once, so the first polls come sooner.
+const FIRST_POLL: Duration = Duration::from_millis(5);
 const POLL: Duration = Duration::from_millis(50);
 
 /// One reply of the quorum's leader.
@@ -74,8 +76,10 @@ impl Admin {
         let deadline = Instant::now() + FETCH_WAIT;
         let unheard = self.memory().unheard_voters.clone();
         let all_fetch = |later: Sample| later.quorum(Some(&first), &unheard).voters.iter().all(|voter| voter.fetching);
+        let mut pause = FIRST_POLL;
         while first.voters.len() > 1 && Instant::now() < deadline {
-            sleep(POLL).await;
+            sleep(pause).await;
+            pause = (pause * 2).min(POLL);
             if self.resample().await.is_none_or(all_fetch) {
                 break;
             }

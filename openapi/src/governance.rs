@@ -37,9 +37,14 @@ impl Policy {
         self.freeze.as_ref().filter(|freeze| freeze.until.is_none_or(|until| now < until))
     }
 
-    /// Whether a change is under any rule: approvals, a soak, windows, or a freeze that has not run out.
-    pub fn has_rules(&self, now: Timestamp) -> bool {
-        self.require_approvals > 0 || self.after.is_some() || !self.windows.is_empty() || self.freeze_at(now).is_some()
+    /// Whether it would let a change through that `other` holds back.
+    pub fn is_laxer_than(&self, other: &Self, now: Timestamp) -> bool {
+        let fewer_approvals = self.require_approvals < other.require_approvals;
+        let less_soak = other.after.is_some() && (self.after != other.after || self.soak_seconds < other.soak_seconds);
+        let has_other_window = self.windows.iter().any(|window| !other.windows.contains(window));
+        let more_hours = !other.windows.is_empty() && (self.windows.is_empty() || has_other_window);
+        let no_freeze = other.freeze_at(now).is_some() && self.freeze_at(now).is_none();
+        fewer_approvals || less_soak || more_hours || no_freeze
     }
 }
 
@@ -82,4 +87,37 @@ pub struct FreezeRequest {
 pub struct CompareQuery {
     /// The cluster to compare with.
     pub with: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_rule_makes_up_for_no_other() {
+        let windows = |windows: &[&str]| Policy {
+            windows: Vec::from_iter(windows.iter().map(|&w| w.into())),
+            ..Policy::default()
+        };
+        let soak = |after: &str, soak_seconds| Policy { after: Some(after.into()), soak_seconds, ..Policy::default() };
+        let approvals = |require_approvals| Policy { require_approvals, ..Policy::default() };
+        let now = Timestamp::UNIX_EPOCH;
+        let freeze = Freeze { reason: "sale".into(), by: "admin".into(), since: now, until: None };
+        let frozen = Policy { freeze: Some(freeze), ..Policy::default() };
+
+        let unlike = [approvals(1), soak("staging", 60), soak("dev", 60), windows(&["Mon"]), windows(&["Tue"]), frozen];
+        for one in &unlike {
+            assert!(!one.is_laxer_than(&Policy::default(), now) && Policy::default().is_laxer_than(one, now));
+            for other in &unlike {
+                assert_eq!(one.is_laxer_than(other, now), one != other, "{one:?} against {other:?}");
+            }
+        }
+        for (lax, strict) in [
+            (approvals(1), approvals(2)),
+            (soak("dev", 1), soak("dev", 2)),
+            (windows(&["Mon", "Tue"]), windows(&["Mon"])),
+        ] {
+            assert!(lax.is_laxer_than(&strict, now) && !strict.is_laxer_than(&lax, now));
+        }
+    }
 }

@@ -118,3 +118,17 @@ fn no_node_can_stop_under_a_second_name_that_was_only_just_added() {
     service.run(&["cluster", "add", "second", "--bootstrap", &kafka.bootstrap()]).ok();
     service.run(&["node", "can-stop", "second", "4"]).exits(1).says("holds the cluster");
 }
+
+#[test]
+fn a_second_name_with_some_other_rule_is_no_way_round_an_approval() {
+    let (kafka, service) = (StandIn::start(SMALL), Service::serve(&[]));
+    for name in ["first", "second"] {
+        service.run(&["cluster", "add", name, "--bootstrap", &kafka.bootstrap()]).ok();
+        service.run(&["cluster", "show", name]).ok();
+    }
+    service.run(&["cluster", "set", "first", "--require-approvals", "1"]).ok();
+    service.run(&["cluster", "set", "second", "--window", "Mon-Sun 00:00-24:00 UTC"]).ok();
+    let request = json!({"configuration": "main", "platform": "kafka", "properties": "log.roll.ms=600000000"});
+    let refusal = service.post("/v1/clusters/second/rollouts", request).has_status(409).text();
+    assert!(refusal.contains("is the same Kafka cluster as `first`"), "{refusal}");
+}

@@ -53,23 +53,21 @@ pub(super) async fn require_no_twin_at_work(
     }
 }
 
-/// A second name without rules would be a way round those of the first.
+/// A second name with laxer rules would be a way round those of the first.
 pub(super) async fn require_no_ruled_twin(
     reader: &mut Reader,
     caller: &Caller,
     cluster: &ClusterRecord,
     kafka_cluster_id: &str,
 ) -> Result<()> {
-    let has_rules = |cluster: &ClusterRecord| cluster.info.policy.has_rules(now());
-    let is_frozen = |cluster: &ClusterRecord| cluster.info.policy.freeze_at(now()).is_some();
-    let is_stricter =
-        |twin: &ClusterRecord| (has_rules(twin) && !has_rules(cluster)) || (is_frozen(twin) && !is_frozen(cluster));
+    let is_stricter = |twin: &ClusterRecord| cluster.info.policy.is_laxer_than(&twin.info.policy, now());
     let Some(twin) = twins(reader, cluster, kafka_cluster_id).await?.into_iter().find(is_stricter) else {
         return Ok(());
     };
     let (name, twin) = (&cluster.info.name, caller.name_of(&twin.info.name));
     let message = format!(
-        "`{name}` is the same Kafka cluster as `{twin}`, which has rules for changes; make the change under that name"
+        "`{name}` is the same Kafka cluster as `{twin}`, which has a rule for changes that `{name}` lacks; \
+         make the change under that name, or give both the same rules"
     );
     Err(Error::conflict("ruled-under-another-name", message))
 }

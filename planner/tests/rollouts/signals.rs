@@ -65,10 +65,11 @@ fn followers_that_stop_fetching_are_seen_long_before_the_isr_shrinks() {
 #[test]
 fn a_worker_that_goes_on_from_what_is_stored_still_sees_the_harm() {
     for line in [REFUSES_FOLLOWERS, REFUSES_RECORDS] {
-        for read_back_at in (500..22_000).step_by(1_500) {
+        for read_back_at in (500..16_000).step_by(1_500) {
             let mut service = Service::new(busy());
             service.start(line);
             service.run_for(read_back_at);
+            assert!(!service.rollout().reverting, "{line} was judged before {read_back_at}");
             service.read_back();
             service.run_until(|service| service.rollout().reverting);
             assert_eq!(service.cluster.nodes_running(line), [2], "{line} at {read_back_at}");

@@ -124,7 +124,6 @@ fn a_second_name_with_some_other_rule_is_no_way_round_an_approval() {
     let (kafka, service) = (StandIn::start(SMALL), Service::serve(&[]));
     for name in ["first", "second"] {
         service.run(&["cluster", "add", name, "--bootstrap", &kafka.bootstrap()]).ok();
-        service.run(&["cluster", "show", name]).ok();
     }
     service.run(&["cluster", "set", "first", "--require-approvals", "1"]).ok();
     service.run(&["cluster", "set", "second", "--window", "Mon-Sun 00:00-24:00 UTC"]).ok();

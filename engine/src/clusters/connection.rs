@@ -47,7 +47,7 @@ impl Engine {
     }
 
     /// Refuses settings that can never work. A cluster that is merely silent passes: it may be down, or not built yet.
-    async fn try_connection(&self, cluster: &ClusterRecord) -> Result<()> {
+    async fn try_connection(&self, cluster: &mut ClusterRecord) -> Result<()> {
         let bad = |error: &dyn std::error::Error| Error::bad_request(error.to_string());
         kinds::try_api(cluster).await?;
         let credentials = self.credentials(cluster)?;
@@ -65,6 +65,11 @@ impl Engine {
                     quote(known),
                 );
                 Err(Error::conflict("wrong-cluster", message))
+            }
+            // Until this is known, the cluster's rules would not bind its other names.
+            (Ok(found), None) if !found.is_empty() && kinds::shares_rollout_lock(cluster) => {
+                cluster.kafka_cluster_id = Some(found);
+                Ok(())
             }
             _ => Ok(()),
         }

@@ -105,7 +105,7 @@ impl Engine {
     /// A rollout may stop another node at any moment, and so may a paused one once it is resumed. That holds for one
     /// under another name of the same Kafka cluster too.
     async fn rollout_in_the_way(&self, cluster: &ClusterRecord, seen_id: Option<&str>) -> Result<Option<String>> {
-        // A name that was only just added has no stored id yet.
+        // A name that was added while the cluster was silent has no stored id yet.
         let kafka_id = cluster.kafka_cluster_id.as_deref().or(seen_id);
         let mut reader = self.registry.read().await?;
         let mut same = reader.clusters().await?;

@@ -1,11 +1,12 @@
 //! Clusters of a size that only the stand-in for Kafka can have.
 
+use jiff::Timestamp;
 use kafconf_admin::{Admin, Security};
 use kafconf_planner::{Depth, Observation};
 use serde_json::{Value, json};
 
 use crate::kafka_stand_in::{Size, StandIn};
-use crate::support::{Service, SimulatedAgents, block_on, wait_for};
+use crate::support::{Service, SimulatedAgents, block_on, wait_for, wait_until};
 
 const SMALL: Size = Size { brokers: 6, topics: 3, partitions_per_topic: 6 };
 /// More partitions than three brokers may list in one look.
@@ -130,4 +131,20 @@ fn a_second_name_with_some_other_rule_is_no_way_round_an_approval() {
     let request = json!({"configuration": "main", "platform": "kafka", "properties": "log.roll.ms=600000000"});
     let refusal = service.post("/v1/clusters/second/rollouts", request).has_status(409).text();
     assert!(refusal.contains("is the same Kafka cluster as `first`"), "{refusal}");
+}
+
+#[test]
+fn a_change_that_was_aborted_with_the_writes_stopped_does_not_just_succeed_when_applied_again() {
+    let (kafka, service) = (StandIn::start(SMALL), Service::serve(&[]));
+    service.run(&["cluster", "add", "prod", "--bootstrap", &kafka.bootstrap()]).ok();
+    let path = format!("/v1/rollouts/{}", start_baking(&service, "prod")["id"].as_str().unwrap());
+    kafka.state().writes_end_at = Some(Timestamp::now().as_millisecond());
+    wait_until("the stop is seen", || service.get(&path).text().contains("have all but stopped"));
+    service.post(&format!("{path}/abort"), json!({})).has_status(200);
+    wait_until("it has ended", || service.get(&path).json()["state"] == "aborted");
+
+    let again = ["apply", "prod", "main", "--yes", "--bake", "0s", "--accept", "clients-refused"];
+    service.run(&again).exits(1).says("already-unhealthy").says("left its change of message.max.bytes in force");
+    service.run(&["rollback", "prod", "--yes", "--bake", "0s"]).ok();
+    service.run(&again).ok();
 }

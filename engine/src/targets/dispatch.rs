@@ -60,6 +60,8 @@ impl Engine {
         planned.plan.warnings.extend(strays);
         if direction == Direction::Forward {
             self.add_signals(cluster, observation.as_ref(), options, &mut planned.plan).await?;
+            let suspects = planned.ledger.risk_of_keeping_suspects(target, &planned.plan);
+            planned.plan.risks.extend(suspects);
             planned.plan.seal(target);
         } else {
             // The agent starts the node from its last good base, so the way back stays open.

@@ -1,11 +1,11 @@
 //! The verdict: harm to clients is undone, what is unknown pauses, and ordinary life raises no alarm.
 
 use fastrand::Rng;
-use kafconf_planner::{Command, OnFailure, RiskCode, RolloutState, SignalKind, SignalState};
+use kafconf_planner::{Command, OnFailure, RiskCode, RolloutState, SignalKind, SignalState, SignalStatus};
 
 use crate::sim::{
     Cluster, Consumer, Pattern, Producer, REFUSES_CONNECTIONS, REFUSES_FOLLOWERS, REFUSES_RECORDS, Service, Shape,
-    settings,
+    settings, target,
 };
 
 const LIVE: &str = "message.max.bytes=2000000";
@@ -186,6 +186,80 @@ fn a_topic_that_lives_on_the_canary_alone_is_compared_with_other_topics() {
     let mut service = Service::new(cluster);
     service.start(REFUSES_RECORDS);
     assert_ends(&mut service, RolloutState::RolledBack, "writes to on-two");
+}
+
+/// Its only steady writes go to a topic that node 1 leads, and node 2 will be the canary.
+fn with_idle_canary() -> Cluster {
+    let mut cluster = Cluster::of_three();
+    cluster.add_topic("on-one", &[&[1, 2, 3]]);
+    cluster.clients.producers = vec![Producer::steady(1)];
+    cluster
+}
+
+#[test]
+fn harm_to_traffic_that_passed_the_canary_by_is_undone_once_it_shows() {
+    for crash_at in [None, Some(8_000), Some(14_000), Some(19_000), Some(24_000)] {
+        let mut service = Service::new(with_idle_canary());
+        service.start(REFUSES_RECORDS);
+        if let Some(time) = crash_at {
+            assert_eq!(service.run_for(time), RolloutState::Running);
+            service.crash(1_000);
+        }
+        assert_ends(&mut service, RolloutState::RolledBack, "writes to on-one, which passed the canary by");
+        assert_eq!(service.cluster.nodes_running(REFUSES_RECORDS), [0; 0]);
+    }
+}
+
+#[test]
+fn harm_is_undone_although_the_canary_loses_its_leaderships() {
+    let mut service = Service::new(busy());
+    service.start(REFUSES_RECORDS);
+    service.run_until_baking();
+    service.cluster.topics[0].partitions.iter_mut().for_each(|partition| partition.leader = Some(3));
+    assert_ends(&mut service, RolloutState::RolledBack, "writes to orders");
+}
+
+#[test]
+fn a_canary_without_traffic_says_so_and_is_not_blamed_for_traffic_that_ends() {
+    let mut service = Service::new(with_idle_canary());
+    service.options.bake_seconds = 60;
+    service.start(REFUSES_RECORDS);
+    let is_said = |one: &SignalStatus| one.detail.ends_with("the canary proves nothing for writes to on-one");
+    service.run_until(|service| service.rollout().signals.iter().any(is_said));
+    service.cluster.clients.producers[0].ends_at = 0;
+    assert_ends(&mut service, RolloutState::Succeeded, "");
+}
+
+#[test]
+fn values_that_an_abort_left_under_suspicion_are_kept_only_with_consent() {
+    let risk = |service: &Service, text| service.ledger.risk_of_keeping_suspects(&target(text), &service.plan(text));
+    for cluster in [busy(), with_idle_canary(), probed()] {
+        let mut service = Service::new(cluster);
+        service.apply("# good");
+        service.options.on_failure = OnFailure::Pause;
+        service.start(REFUSES_RECORDS);
+        assert_ends(&mut service, RolloutState::Paused, "shows harm");
+        service.command(Command::Abort);
+        assert_eq!(service.run(), RolloutState::Aborted);
+
+        let with_more = "message.max.bytes=2048\nnum.io.threads=9";
+        for text in [REFUSES_RECORDS, with_more] {
+            let risk = risk(&service, text).unwrap();
+            assert!(risk.message.starts_with("rollout r2 ended while clients were harmed"), "{}", risk.message);
+        }
+        assert_eq!([risk(&service, LIVE), risk(&service, "# good")], [None, None]);
+        service.start_rollback("# good");
+        assert_eq!((service.run(), &service.ledger.suspicion), (RolloutState::Succeeded, &None));
+    }
+}
+
+#[test]
+fn an_abort_leaves_no_suspicion_on_a_change_that_refuses_nobody() {
+    let mut service = Service::new(busy());
+    service.start(LIVE);
+    service.run_until_baking();
+    service.command(Command::Abort);
+    assert_eq!((service.run(), &service.ledger.suspicion), (RolloutState::Aborted, &None));
 }
 
 #[test]

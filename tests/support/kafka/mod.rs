@@ -37,6 +37,8 @@ pub struct StandIn {
 pub struct State {
     /// No broker answers anything.
     pub hangs: bool,
+    /// No partition grows after this many milliseconds since 1970.
+    pub writes_end_at: Option<i64>,
     /// These brokers list broker 1 as out of every ISR.
     pub doubting: BTreeSet<i32>,
     /// These list the last broker as dead.

@@ -49,7 +49,7 @@ impl Cluster {
             DESCRIBE_CONFIGS => self.describe_configs(broker, request, &mut out),
             ALTER_CONFIGS => self.alter_configs(request, &mut out),
             DESCRIBE_QUORUM => self.quorum(&mut out),
-            LIST_OFFSETS => offsets(request, &mut out),
+            LIST_OFFSETS => offsets(request, self.state().writes_end_at, &mut out),
             LIST_GROUPS => _ = out.i16(0).empty_list().no_tags(),
             _ => return None,
         }
@@ -136,14 +136,14 @@ pub fn log_dirs(size: Size, broker: i32) -> Vec<u8> {
 }
 
 /// Every partition gains a hundred records a second.
-fn offsets(request: &mut Reader, out: &mut Writer) {
+fn offsets(request: &mut Reader, writes_end_at: Option<i64>, out: &mut Writer) {
     let _replica_and_isolation = request.take::<5>();
     let partition = |request: &mut Reader| {
         let (index, _epoch_and_time) = (request.i32(), request.take::<12>());
         index
     };
     let topics = request.list(|request| (request.text().unwrap(), request.list(partition)));
-    let end = now_in_milliseconds() / 10;
+    let end = now_in_milliseconds().min(writes_end_at.unwrap_or(i64::MAX)) / 10;
     out.list(topics, |out, (name, indexes)| {
         out.text(name.as_str()).list(indexes, |out, index| out.i32(index).i16(0).i64(-1).i64(end).i32(0))
     });

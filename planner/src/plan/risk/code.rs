@@ -41,7 +41,9 @@ vocabulary! {
         AccessNarrowed,
         #[strum(message = "A signal that would watch the rollout is bad, or cannot be read, before anything has \
                            changed, so it could not tell whether the change does harm. Mend what it names. If the \
-                           change is the cure, accept the risk: that signal then counts only once it has been well.")]
+                           change is the cure, accept the risk: that signal then counts only once it has been well. \
+                           It is also raised for keeping values that may be refusing clients, after their rollout was \
+                           aborted or failed: no signal sees a client that is refused already.")]
         AlreadyUnhealthy,
         #[strum(message = "A broker was asked to read its stores again, and a handshake shows no new certificate. Its key \
                            store has not been replaced, or Kafka has refused the new one, which it only logs: it must have \

@@ -6,6 +6,7 @@ use kafconf_validator::Settings;
 use serde::{Deserialize, Serialize};
 
 use super::entries::{Foreign, Setback, SetbackOutcome, SourceMark, Success, ToUndo};
+use super::suspicion::Suspicion;
 use crate::{NodeId, Placement, RevisionRef, Rollout, RolloutRef, RolloutState};
 
 /// How many successes `rollback` can walk back through, and how many setbacks are remembered.
@@ -40,6 +41,8 @@ pub struct Ledger {
     pub restored: bool,
     /// What tells those keys from other people's.
     pub foreign: Option<Foreign>,
+    /// It lasts until a rollout succeeds.
+    pub suspicion: Option<Suspicion>,
 }
 
 impl Ledger {
@@ -95,6 +98,9 @@ impl Ledger {
                 mark.rollout = Some(rollout.reference());
             }
         }
+        if stopped_short && touched {
+            self.suspicion = Suspicion::of(rollout).or(self.suspicion.take());
+        }
         if succeeded {
             self.enter_success(rollout);
         } else {
@@ -146,6 +152,7 @@ impl Ledger {
         }
         self.unfinished = false;
         self.restored = false;
+        self.suspicion = None;
     }
 
     fn enter_failure(&mut self, rollout: &Rollout, left_changes: bool) {

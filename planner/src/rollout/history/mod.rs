@@ -8,6 +8,7 @@ mod restored;
 mod restored_msk;
 mod rollback;
 mod soak;
+mod suspicion;
 #[cfg(test)]
 mod tests;
 mod turn_round;
@@ -19,3 +20,4 @@ pub use self::key_changes::*;
 pub use self::ledger::*;
 pub use self::rollback::*;
 pub use self::soak::Soak;
+pub use self::suspicion::Suspicion;

@@ -29,6 +29,9 @@ pub(super) struct Flow {
     /// Since when it has been in that state, and for how many windows.
     pub since: Option<Timestamp>,
     pub windows: u32,
+    /// It passed the canary of a live change by, so it first meets the change when every broker has that.
+    #[serde(default)]
+    pub is_untried: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,7 +83,8 @@ impl Flow {
     pub fn new(topic: String, group: Option<(String, NodeId)>, offsets: BTreeMap<i32, i64>) -> Self {
         let stream = |(index, offset)| (index, Stream { offset, leader: None, growth: Vec::new() });
         let streams = offsets.into_iter().map(stream).collect();
-        Self { topic, group, streams, window_since: None, state: FlowState::Unjudged, since: None, windows: 0 }
+        let state = FlowState::Unjudged;
+        Self { topic, group, streams, window_since: None, state, since: None, windows: 0, is_untried: false }
     }
 
     /// Adds one interval to the baseline.
@@ -164,6 +168,15 @@ impl Flow {
         for (index, stream) in &mut self.streams {
             stream.leader = position(*index).and_then(|position| position.leader);
             stream.offset = position(*index).map_or(stream.offset, |position| position.offset);
+        }
+    }
+
+    /// Notes, from its state, whether the change has been tried on it.
+    pub fn note_trial(&mut self, bakes_live_canary: bool) {
+        match self.state {
+            FlowState::Flowing { through_canary } if bakes_live_canary => self.is_untried = !through_canary,
+            FlowState::Flowing { .. } if self.windows >= 2 => self.is_untried = false,
+            _ => {}
         }
     }
 

@@ -10,7 +10,7 @@ use super::assessment::{self, Assessment, Changed, Evidence, Judgement, Outcome,
 use super::replication::{LONGEST_LAG, Replication};
 use super::sample;
 use super::track::{Track, between};
-use super::traffic::Traffic;
+use super::traffic::{Bake, Traffic};
 use crate::rollout::Turn;
 use crate::{
     NodeId, Observation, Phase, Reading, Readings, Risk, RiskCode, Rollout, SignalKind, SignalState, Step, StepKind,
@@ -185,8 +185,12 @@ impl Verdict {
                 Assessment::new(Subject::of(SignalKind::Traffic), Outcome::Unknown, detail)
             }
             Some(Ok(offsets)) => {
-                let limits_clients = limits_clients(turn.rollout);
-                self.traffic.assess(observation, offsets, &canaries(turn.rollout, observation), limits_clients)
+                let bake = Bake {
+                    canaries: canaries(turn.rollout, observation),
+                    is_live: turn.rollout.current_step().is_some_and(|step| step.phase == Phase::Live),
+                    limits_clients: limits_clients(turn.rollout),
+                };
+                self.traffic.assess(observation, offsets, &bake)
             }
         };
         vec![replication, traffic]
@@ -349,7 +353,7 @@ impl Look<'_> {
 }
 
 /// Whether the rollout can turn clients away, so that traffic which stops cannot be taken to have ended.
-fn limits_clients(rollout: &Rollout) -> bool {
+pub(crate) fn limits_clients(rollout: &Rollout) -> bool {
     // A broker checks a batch's size again once it has compressed it anew, and only the records can tell how that goes.
     let compresses_anew = rollout.changes.iter().any(|change| change.key.starts_with("compression."));
     compresses_anew || rollout.risks.iter().any(|risk| REFUSING_RISKS.contains(&risk.code))

@@ -39,6 +39,22 @@ pub(super) struct Traffic {
     windows_are_lost: bool,
 }
 
+/// The bake in which the flows are judged.
+pub(super) struct Bake {
+    /// Empty once the change is on every broker.
+    pub canaries: Vec<NodeId>,
+    /// It follows a live change.
+    pub is_live: bool,
+    /// The plan foresaw that clients may be refused, which makes any stop suspect.
+    pub limits_clients: bool,
+}
+
+impl Bake {
+    fn is_of_live_canary(&self) -> bool {
+        self.is_live && !self.canaries.is_empty()
+    }
+}
+
 /// Looks positions up in one reading of the offsets.
 struct Positions<'a> {
     offsets: &'a Offsets,
@@ -106,14 +122,7 @@ impl Traffic {
         self.windows_are_lost = true;
     }
 
-    /// `limits_clients` says that the plan foresaw that clients may be refused, which makes any stop suspect.
-    pub fn assess(
-        &mut self,
-        observation: &Observation,
-        offsets: &Offsets,
-        canaries: &[NodeId],
-        limits_clients: bool,
-    ) -> Assessment {
+    pub fn assess(&mut self, observation: &Observation, offsets: &Offsets, bake: &Bake) -> Assessment {
         if self.windows_are_lost {
             self.restart_windows();
         }
@@ -124,15 +133,23 @@ impl Traffic {
                 flow.restart();
                 continue;
             }
-            flow.look(|index| positions.get(&topic, group.as_ref(), index), canaries, &self.intervals, offsets.at);
+            flow.look(
+                |index| positions.get(&topic, group.as_ref(), index),
+                &bake.canaries,
+                &self.intervals,
+                offsets.at,
+            );
+            flow.note_trial(bake.is_of_live_canary());
         }
-        let assessments = self.flows.iter().map(|flow| self.assess_flow(flow, offsets, limits_clients));
+        let assessments = self.flows.iter().map(|flow| self.assess_flow(flow, offsets, bake));
         let worst = assessments.filter(|one| one.outcome != Outcome::Well).max_by_key(|one| one.outcome);
-        worst.unwrap_or_else(|| Assessment::new(Subject::of(SignalKind::Traffic), Outcome::Well, self.summary(offsets)))
+        worst.unwrap_or_else(|| {
+            Assessment::new(Subject::of(SignalKind::Traffic), Outcome::Well, self.summary(offsets, bake))
+        })
     }
 
-    fn assess_flow(&self, flow: &Flow, offsets: &Offsets, limits_clients: bool) -> Assessment {
-        let name = name(flow);
+    fn assess_flow(&self, flow: &Flow, offsets: &Offsets, bake: &Bake) -> Assessment {
+        let (name, limits_clients) = (name(flow), bake.limits_clients);
         let stopped_for = flow.since.map(|since| between(since, offsets.at)).unwrap_or_default();
         let has_lasted = flow.windows >= 2 && stopped_for >= self.benefit_of_doubt(flow, limits_clients);
         let harm = if has_lasted { Outcome::LastingHarm } else { Outcome::Harmed };
@@ -149,6 +166,11 @@ impl Traffic {
             FlowState::Stopped(Some(node)) if others_go_on && (limits_clients || self.only_canary_has_stopped()) => {
                 (harm, Some(node), format!("{name}, which all pass there, have all but stopped while others go on"))
             }
+            FlowState::Stopped(_) if limits_clients && flow.is_untried && !bake.is_of_live_canary() => (
+                harm,
+                None,
+                format!("{name}, which passed the canary by, all but stopped once the change reached them"),
+            ),
             FlowState::Stopped(_) if limits_clients => {
                 let way_out = "If the application has ended by itself, resume with `--accept already-unhealthy`";
                 (
@@ -185,7 +207,7 @@ impl Traffic {
                 == 0
     }
 
-    fn summary(&self, offsets: &Offsets) -> String {
+    fn summary(&self, offsets: &Offsets, bake: &Bake) -> String {
         let (flowing, ended): (Vec<&Flow>, Vec<&Flow>) =
             self.flows.iter().partition(|flow| matches!(flow.state, FlowState::Flowing { .. }));
         let mut parts = Vec::new();
@@ -193,7 +215,11 @@ impl Traffic {
             parts.push("nothing flowed steadily before the change, so there is nothing to see".to_owned());
         }
         if !flowing.is_empty() {
-            parts.push(format!("{} go on", words::list(flowing.into_iter().map(name))));
+            parts.push(format!("{} go on", words::list(flowing.iter().copied().map(name))));
+        }
+        let untried: Vec<&Flow> = flowing.into_iter().filter(|flow| flow.is_untried).collect();
+        if bake.is_of_live_canary() && !untried.is_empty() {
+            parts.push(format!("the canary proves nothing for {}", words::list(untried.into_iter().map(name))));
         }
         if !ended.is_empty() {
             parts.push(format!(

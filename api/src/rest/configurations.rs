@@ -42,6 +42,7 @@ struct Name {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
 struct ValidateQuery {
     /// For a `text/plain` body, like each of these. A field of a JSON body overrides its parameter.
     platform: Option<Platform>,
@@ -53,6 +54,7 @@ struct ValidateQuery {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
 struct RevisionQuery {
     /// For a `text/plain` body, like each of these. A field of a JSON body overrides its parameter.
     platform: Option<Platform>,

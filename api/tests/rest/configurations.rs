@@ -42,6 +42,18 @@ async fn a_write_is_created_unchanged_or_stale() {
 }
 
 #[tokio::test]
+async fn a_misspelt_field_in_the_query_is_refused() {
+    let service = Service::start().await;
+    for (route, meant) in [
+        ("POST /v1/configurations/main/revisions?expected_revison=7", "`expected_revision`"),
+        ("POST /v1/validate?kafka_verison=3.6", "`kafka_version`"),
+    ] {
+        service.call(route, json!({"properties": "num.partitions=3"})).await.problem(400, "invalid-request", meant);
+    }
+    service.get("/v1/configurations/main").await.expect(404);
+}
+
+#[tokio::test]
 async fn later_revisions_inherit_the_platform_and_version() {
     let service = Service::start().await;
     let only_on_kafka = json!({"properties": "replica.lag.time.max.ms=60000"});

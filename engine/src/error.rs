@@ -51,7 +51,10 @@ pub enum Error {
     ConfigurationInUse { name: String, clusters: Vec<String> },
     #[error("the cluster or the revision has changed since that plan was made; plan again and review the new plan")]
     PlanStale,
-    #[error("rollout {id} holds `{cluster}`; wait for it to end, or `kafconf rollout abort {id}`")]
+    #[error(
+        "rollout {id} holds `{cluster}`; wait for it to end, or `kafconf rollout abort {id}`, which reverts nothing. \
+             To undo it, `kafconf rollout pause {id}` and then roll back"
+    )]
     RolloutInProgress { cluster: String, id: String },
     /// The cluster's rules that a start does not meet, of which there is at least one, and the proposal that waits.
     #[error("{}", prerequisites.iter().map(|unmet| &*unmet.message).collect::<Vec<_>>().join(". Also, "))]

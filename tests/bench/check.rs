@@ -11,13 +11,14 @@ use crate::measure::{Goal, in_turns, report, time};
 use crate::support::{Output, Sandbox};
 
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../validator/tools");
-/// What a release installs as `kafconf`, and what `cargo install` does.
-const SMALL: &str = env!("CARGO_BIN_EXE_kafconf-check");
+/// What `cargo install` installs as `kafconf`.
 const FULL: &str = env!("CARGO_BIN_EXE_kafconf");
 const BROKER: &str = include_str!("../../validator/tests/files/broker.properties");
 const SETTINGS: &str = include_str!("../../examples/msk.properties");
 
 pub fn run() {
+    // What a release installs as `kafconf`.
+    let small = &std::env::var("KAFCONF_BENCH_SMALL").expect("run this through tests/bench/run, which builds it");
     let sandbox = Sandbox::new();
     let libs = Output::of(Command::new(format!("{TOOLS}/kafka-libs")).arg(BUNDLED_KAFKA)).ok().stdout;
     let class_path = format!("{}/*:{}", libs.trim(), sandbox.path().display());
@@ -48,7 +49,8 @@ pub fn run() {
             java.args(["-cp", &class_path, "Judge", "config"]).stdin(File::open(sandbox.path().join("hex")).unwrap());
             time(|| assert_eq!(java.output().unwrap().stdout, b"accepts\n".repeat(count)))
         };
-        for (built, program, goal) in [("from a release", SMALL, Goal::Faster(goal)), ("as one file", FULL, Goal::None)]
+        for (built, program, goal) in
+            [("from a release", small.as_str(), Goal::Faster(goal)), ("as one file", FULL, Goal::None)]
         {
             let samples = in_turns(rounds, "ms", |_| check(&sandbox, program, &files), kafka);
             report(&format!("{work}, {built}"), "`KafkaConfig` in one JVM", &samples, goal);
@@ -61,7 +63,7 @@ pub fn run() {
         [sandbox.write(&format!("{entries}-entries"), text)]
     };
     let (large, usual) = (document(10_000), document(1000));
-    let samples = in_turns(5, "ms", |_| check(&sandbox, SMALL, &large), |_| check(&sandbox, SMALL, &usual));
+    let samples = in_turns(5, "ms", |_| check(&sandbox, small, &large), |_| check(&sandbox, small, &usual));
     report("`check` of 10,000 unknown keys", "1,000 of them", &samples, Goal::AtMost(10.0));
 }
 

@@ -144,7 +144,7 @@ fn a_change_that_was_aborted_with_the_writes_stopped_does_not_just_succeed_when_
     wait_until("it has ended", || service.get(&path).json()["state"] == "aborted");
 
     let again = ["apply", "prod", "main", "--yes", "--bake", "0s", "--accept", "clients-refused"];
-    service.run(&again).exits(1).says("already-unhealthy").says("left its change of message.max.bytes in force");
+    service.run(&again).exits(1).says("already-unhealthy").says("does not put message.max.bytes back");
     service.run(&["rollback", "prod", "--yes", "--bake", "0s"]).ok();
     service.run(&again).ok();
 }

@@ -237,17 +237,19 @@ fn values_that_an_abort_left_under_suspicion_are_kept_only_with_consent() {
         let mut service = Service::new(cluster);
         service.apply("# good");
         service.options.on_failure = OnFailure::Pause;
-        service.start(REFUSES_RECORDS);
+        service.start(&format!("{REFUSES_RECORDS}\nnum.io.threads=10"));
         assert_ends(&mut service, RolloutState::Paused, "shows harm");
         service.command(Command::Abort);
         assert_eq!(service.run(), RolloutState::Aborted);
 
-        let with_more = "message.max.bytes=2048\nnum.io.threads=9";
-        for text in [REFUSES_RECORDS, with_more] {
+        let (wrong_culprit, too_little) = ("message.max.bytes=2048\nnum.io.threads=9", "message.max.bytes=3000");
+        for text in [REFUSES_RECORDS, wrong_culprit, too_little] {
             let risk = risk(&service, text).unwrap();
             assert!(risk.message.starts_with("rollout r2 ended while clients were harmed"), "{}", risk.message);
         }
-        assert_eq!([risk(&service, LIVE), risk(&service, "# good")], [None, None]);
+        for cure in [LIVE, "message.max.bytes=2000000\nnum.io.threads=10", "num.io.threads=10", "# good"] {
+            assert_eq!(risk(&service, cure), None, "{cure}");
+        }
         service.start_rollback("# good");
         assert_eq!((service.run(), &service.ledger.suspicion), (RolloutState::Succeeded, &None));
     }

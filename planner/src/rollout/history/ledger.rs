@@ -99,7 +99,7 @@ impl Ledger {
             }
         }
         if stopped_short && touched {
-            self.suspicion = Suspicion::of(rollout).or(self.suspicion.take());
+            self.note_suspects(rollout);
         }
         if succeeded {
             self.enter_success(rollout);

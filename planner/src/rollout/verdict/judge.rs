@@ -22,7 +22,7 @@ const BASELINE_PATIENCE: Duration = Duration::from_secs(20);
 /// A reading that is older says nothing of the present.
 const OLDEST_READING: Duration = Duration::from_secs(90);
 /// The risks that say that clients may be turned away.
-const REFUSING_RISKS: [RiskCode; 4] =
+pub(crate) const REFUSING_RISKS: [RiskCode; 4] =
     [RiskCode::AccessNarrowed, RiskCode::CleanupPolicyChanged, RiskCode::ClientsRefused, RiskCode::NodesDisrupted];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

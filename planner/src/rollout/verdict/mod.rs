@@ -14,5 +14,5 @@ mod traffic;
 
 pub use self::assessment::Evidence;
 pub(crate) use self::assessment::Judgement;
-pub(crate) use self::judge::{Verdict, limits_clients};
+pub(crate) use self::judge::{REFUSING_RISKS, Verdict, limits_clients};
 pub use self::readings::*;

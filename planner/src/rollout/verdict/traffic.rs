@@ -172,7 +172,8 @@ impl Traffic {
                 format!("{name}, which passed the canary by, all but stopped once the change reached them"),
             ),
             FlowState::Stopped(_) if limits_clients => {
-                let way_out = "If the application has ended by itself, resume with `--accept already-unhealthy`";
+                let way_out = "To undo it, pause and roll back. If the application has ended by itself, resume with \
+                               `--accept already-unhealthy`";
                 (
                     Outcome::Unknown,
                     None,

@@ -20,10 +20,6 @@ use clap::{Parser, Subcommand};
 
 use crate::failure::{Failure, Outcome};
 
-/// The system's allocator takes a sixth of the time of many files. The service keeps that one, as it holds less memory.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const FULL_PROGRAM: &str = "kafconf-full";
 
 /// Check Apache Kafka broker configuration. This small build has no other command.

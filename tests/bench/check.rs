@@ -2,7 +2,8 @@
 //!
 //! The JVM is compiled beforehand, tuned for a quick start, and handed the files' bytes, while we read them from disk.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use kafconf_validator::BUNDLED_KAFKA;
@@ -17,9 +18,10 @@ const BROKER: &str = include_str!("../../validator/tests/files/broker.properties
 const SETTINGS: &str = include_str!("../../examples/msk.properties");
 
 pub fn run() {
-    // What a release installs as `kafconf`.
-    let small = &std::env::var("KAFCONF_BENCH_SMALL").expect("run this through tests/bench/run, which builds it");
     let sandbox = Sandbox::new();
+    // What a release installs as `kafconf`.
+    let small = std::env::var("KAFCONF_BENCH_SMALL").expect("run this through tests/bench/run, which builds it");
+    let (small, full) = (&install(&sandbox, &small), &install(&sandbox, FULL));
     let libs = Output::of(Command::new(format!("{TOOLS}/kafka-libs")).arg(BUNDLED_KAFKA)).ok().stdout;
     let class_path = format!("{}/*:{}", libs.trim(), sandbox.path().display());
     Output::of(
@@ -49,8 +51,7 @@ pub fn run() {
             java.args(["-cp", &class_path, "Judge", "config"]).stdin(File::open(sandbox.path().join("hex")).unwrap());
             time(|| assert_eq!(java.output().unwrap().stdout, b"accepts\n".repeat(count)))
         };
-        for (built, program, goal) in
-            [("from a release", small.as_str(), Goal::Faster(goal)), ("as one file", FULL, Goal::None)]
+        for (built, program, goal) in [("from a release", small, Goal::Faster(goal)), ("as one file", full, Goal::None)]
         {
             let samples = in_turns(rounds, "ms", |_| check(&sandbox, program, &files), kafka);
             report(&format!("{work}, {built}"), "`KafkaConfig` in one JVM", &samples, goal);
@@ -65,6 +66,13 @@ pub fn run() {
     let (large, usual) = (document(10_000), document(1000));
     let samples = in_turns(5, "ms", |_| check(&sandbox, small, &large), |_| check(&sandbox, small, &usual));
     report("`check` of 10,000 unknown keys", "1,000 of them", &samples, Goal::AtMost(10.0));
+}
+
+/// Users run a copy, and the file as the linker wrote it takes a tenth longer to start.
+fn install(sandbox: &Sandbox, program: &str) -> String {
+    let copy = sandbox.path().join(Path::new(program).file_name().unwrap());
+    fs::copy(program, &copy).unwrap();
+    copy.to_str().unwrap().to_owned()
 }
 
 /// A broker's own lines, without those that the shared settings have too.

@@ -51,7 +51,8 @@ pub fn run() {
             java.args(["-cp", &class_path, "Judge", "config"]).stdin(File::open(sandbox.path().join("hex")).unwrap());
             time(|| assert_eq!(java.output().unwrap().stdout, b"accepts\n".repeat(count)))
         };
-        for (built, program, goal) in [("from a release", small, Goal::Faster(goal)), ("as one file", full, Goal::None)]
+        for (built, program, goal) in
+            [("from a release", small, Goal::Faster(goal)), ("from `cargo install`", full, Goal::None)]
         {
             let samples = in_turns(rounds, "ms", |_| check(&sandbox, program, &files), kafka);
             report(&format!("{work}, {built}"), "`KafkaConfig` in one JVM", &samples, goal);
